@@ -5,6 +5,7 @@ mod demo;
 mod dump;
 mod export;
 mod inspect;
+mod keys;
 mod record;
 mod replay;
 mod run;
@@ -33,6 +34,8 @@ enum Command {
     Run(run::Args),
     /// Check a configuration without starting anything
     Validate(validate::Args),
+    /// Make keys and certificates
+    Keys(keys::Args),
     /// Say who is sending DIS or native traffic here, and how to join them
     Scan(scan::Args),
     /// Generate a synthetic exercise, on a network or in a capture file
@@ -73,6 +76,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),
         Command::Validate(args) => validate::run(args),
+        Command::Keys(args) => keys::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Check(args) => check::run(args),
         Command::Simulate(args) => simulate::run(args),

@@ -5,6 +5,7 @@ mod checking;
 mod federation;
 mod federation_hosts;
 mod hosts;
+mod keys;
 mod native_tools;
 mod operating;
 mod outside;
