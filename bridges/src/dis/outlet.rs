@@ -194,6 +194,8 @@ impl Outlet<'_> {
                 if let Some(pdus) = world.as_pdus(interaction, &mut made) {
                     self.state.transfer_inputs.extend(interaction.content.pdu().and_then(Input::of_pdu));
                     self.send(pdus, interaction.exercise, matches!(interaction.content, Content::Values(_)));
+                } else if world.has_pdu_for(interaction.class) {
+                    self.counters.count_drops(DropReason::Malformed, 1);
                 }
                 self.state.made = made;
             }

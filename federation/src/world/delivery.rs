@@ -110,6 +110,11 @@ impl World {
         subject.exercise = Some(exercise);
         subject.schema = Some(&self.schema);
         subject.class = (pdu.pdu_type() == PduType::SIGNAL).then(|| rpr::pdu_class(pdu));
+        if pdu.pdu_type() == PduType::AGGREGATE_STATE {
+            let Some(likeness) = super::directory::likeness_of_pdu(pdu) else { return false };
+            let (entity, class) = (EntityStateView::new(&likeness), Some(rpr::class::AGGREGATE_ENTITY));
+            return filter.evaluate(&Subject { entity, class, ..subject }) == Some(true);
+        }
         passes(filter, &subject)
     }
 }

@@ -1,6 +1,6 @@
 //! Radios, emitters, designators, IFF and aggregates: how DIS knows them, whoever made them, and how filters judge them.
 
-use simfed_pdus::dis::{Body, EntityId, EntityStateView, Marking, patch};
+use simfed_pdus::dis::{Body, EntityId, EntityStateView, Marking, PduType, PduView, patch};
 
 use super::World;
 use super::ids::{DisKey, default_entity_id};
@@ -45,6 +45,9 @@ impl<'a> Directory<'a> {
         world.derived.transmitters.iter().map(|&slot| world.store.at(slot)).filter(move |it| it.exercise == exercise)
     }
 }
+
+/// With no articulated parts.
+const ENTITY_STATE_BYTES: usize = 144;
 
 const HOST: Typed<String> = Typed::new("HostObjectIdentifier");
 const SYSTEM: Typed<String> = Typed::new("EmitterSystemIdentifier");
@@ -181,4 +184,19 @@ fn likeness(aggregate: &Object, id: EntityId) -> Vec<u8> {
         patch::set_marking(&mut state, Marking { character_set, bytes: *bytes });
     }
     state
+}
+
+/// The same for an Aggregate State, unless it is cut short. It allocates nothing.
+pub(super) fn likeness_of_pdu(pdu: PduView<'_>) -> Option<[u8; ENTITY_STATE_BYTES]> {
+    /// Each field's offset in an Aggregate State and in an Entity State, and its length: the id and force, the type, the
+    /// marking, the orientation, the position and the velocity.
+    const FIELDS: [(usize, usize, usize); 6] =
+        [(12, 12, 7), (20, 20, 8), (32, 128, 12), (76, 72, 12), (88, 48, 24), (112, 36, 12)];
+    let mut state = [0; ENTITY_STATE_BYTES];
+    state[..4].copy_from_slice(&[pdu.version(), pdu.exercise(), PduType::ENTITY_STATE.0, 1]);
+    state[8..10].copy_from_slice(&(ENTITY_STATE_BYTES as u16).to_be_bytes());
+    for (from, to, length) in FIELDS {
+        state[to..to + length].copy_from_slice(pdu.bytes().get(from..from + length)?);
+    }
+    Some(state)
 }

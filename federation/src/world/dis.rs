@@ -195,6 +195,11 @@ impl World {
         Some(DisPdus { bytes: buffer, datagram: 0, padding: 0 })
     }
 
+    /// Whether DIS has a PDU for the interactions of a class.
+    pub fn has_pdu_for(&self, class: ClassId) -> bool {
+        self.schema.is_a(class, rpr::class::DIS_PDU) || self.pdu_body(class, 1, &[], Default::default()).is_some()
+    }
+
     /// The body of the PDU for an interaction, if DIS has one and the parameters decode.
     pub fn pdu_body(
         &self,

@@ -167,3 +167,18 @@ fn each_node_derives_the_same_objects_and_sends_none() {
         assert_eq!(heard, expected);
     }
 }
+
+#[test]
+fn a_bridge_judges_an_aggregate_state_by_its_own_fields() {
+    let filter = "'force == \"friendly\" and domain == \"land\" and within(36.6, -121.9, 100km)'";
+    for bridges in [[format!("accept = {filter}"), String::new()], [String::new(), format!("forward = {filter}")]] {
+        let mut rig = Rig::new(&[&bridges[0], &bridges[1]]);
+        let mut near = AggregateState { center_of_mass: monterey(), ..platoon(Force::FRIENDLY) };
+        near.aggregate_type.domain = 1;
+        let wanted = rig.say(near.clone());
+        rig.say(AggregateState { force: Force::OPPOSING, ..near.clone() });
+        rig.say(AggregateState { center_of_mass: [6_378_137.0, 0.0, 0.0], ..near.clone() });
+        rig.say(AggregateState { aggregate_type: Default::default(), ..near });
+        assert_eq!(rig.sent("b"), [wanted]);
+    }
+}

@@ -118,3 +118,16 @@ fn heartbeats_are_spread_out() {
     let per_tenth: Vec<_> = (0..20).map(|_| (rig.wait(0.1), bodies(&mut rig).len()).1).collect();
     assert!(per_tenth.iter().sum::<usize>() >= 199 && per_tenth.iter().all(|&count| count < 20), "{per_tenth:?}");
 }
+
+#[test]
+fn a_malformed_interaction_is_counted_and_one_that_dis_lacks_is_not() {
+    let mut rig = Rig::new(&[""]);
+    let (pilot, _) = rig.gateway.edit(pilot);
+    let parts = [
+        (class::WEAPON_FIRE, values(&[("FiringLocation", &[1, 2, 3])])),
+        (class::DIS_PDU, values(&[("PDU", &[7])])),
+        (class::RADIO_SIGNAL, Values::new()),
+    ];
+    perform(&mut rig, pilot, &parts);
+    assert_eq!((bodies(&mut rig), rig.dropped("a", simfed_bridges::counters::DropReason::Malformed)), (vec![], 2));
+}
