@@ -61,6 +61,14 @@ impl Schema {
         BUILTIN.clone()
     }
 
+    /// HLA's two root classes and its predefined types, and nothing else.
+    pub fn predefined() -> Self {
+        let mut module = builtin::module();
+        module.classes.retain(|class| !class.name.contains('.'));
+        module.data_types.retain(|data_type| data_type.name.starts_with("HLA"));
+        Self::from_modules([module]).expect("the predefined types use no others")
+    }
+
     /// A schema of these modules alone, without the built-in vocabulary. They must define every type that they use.
     pub fn from_modules(modules: impl IntoIterator<Item = Module>) -> Result<Self, MergeError> {
         let definitions = merge::merge(modules)?;

@@ -35,6 +35,8 @@ pub struct RtiOptions {
     pub switches: Vec<(String, String)>,
     /// Names, each with its rate in hertz.
     pub update_rates: Vec<(String, f64)>,
+    /// Dimensions, each with the range of a region that does not name it.
+    pub default_ranges: Vec<(String, std::ops::Range<u32>)>,
 }
 
 /// What one module says of a class.

@@ -1,6 +1,7 @@
 //! Reads a FOM module from the XML of IEEE 1516.2-2010 or -2025.
 
 mod tree;
+mod writer;
 
 use foldhash::HashMap;
 
@@ -51,7 +52,9 @@ impl Module {
             let fault = || cell.error(format!("<rate> is \"{}\", not a number of hertz", excerpt(cell.text())));
             Ok((text(row, "name")?, hertz.ok_or_else(fault)?))
         });
+        let range = |row| Some((optional_text(row, "name")?, default_range(row.stated("value")?.text())?));
         let options = RtiOptions {
+            default_ranges: root.within("dimensions", "dimension").filter_map(range).collect(),
             switches: switches.map(|switch| (switch.name.to_string(), switch.text().to_owned())).collect(),
             update_rates: rates.collect::<Result<_>>()?,
         };
@@ -83,6 +86,15 @@ impl Module {
             interval_type: time_type(["lookahead", "logicalTimeInterval"]),
         })
     }
+}
+
+/// Reads `7`, `[0..10)` or `[0..9]`. `Excluded` is no range, nor is prose.
+fn default_range(text: &str) -> Option<std::ops::Range<u32>> {
+    let inner = text.trim_matches(['[', ']', ')']);
+    let (lower, upper) = inner.split_once("..").unwrap_or((inner, inner));
+    let (lower, upper): (u32, u32) = (lower.trim().parse().ok()?, upper.trim().parse().ok()?);
+    let is_half_open = inner.contains("..") && text.ends_with(')');
+    Some(lower..upper.saturating_add((!is_half_open).into())).filter(|range| !range.is_empty())
 }
 
 /// What each transportation that the module may name comes to, by its name in lower case.

@@ -80,7 +80,7 @@ impl World {
         if let Some(name) = new.name {
             object.details_mut().name = Some(name.into());
         }
-        if self.schema.is_a(new.class, rpr::class::BASE_ENTITY) && self.kind(&object).is_none() {
+        if !self.is_plain && self.schema.is_a(new.class, rpr::class::BASE_ENTITY) && self.kind(&object).is_none() {
             object.redraw();
         }
         let slot = self.store.insert(object)?;

@@ -102,6 +102,8 @@ pub struct World {
     node: NodeId,
     schema: Schema,
     schema_changes: u64,
+    /// No class means anything to it, even one with a built-in name.
+    is_plain: bool,
     store: store::Store,
     journal: journal::Journal,
     seats: Vec<Option<member::Seat>>,
@@ -128,6 +130,7 @@ impl World {
             node,
             schema: Schema::builtin(),
             schema_changes: 0,
+            is_plain: false,
             store: store::Store::new(limits),
             journal: journal::Journal::default(),
             seats: Vec::new(),
@@ -140,6 +143,11 @@ impl World {
             renumbered: Vec::new(),
             merged: Vec::new(),
         }
+    }
+
+    /// An empty world without the built-in classes, whose names its modules may use as they like.
+    pub fn plain(node: NodeId, limits: Limits) -> Self {
+        Self { schema: Schema::predefined(), is_plain: true, ..Self::with_limits(node, limits) }
     }
 
     pub fn node(&self) -> NodeId {

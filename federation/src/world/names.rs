@@ -19,6 +19,19 @@ impl World {
         self.reserver(name) == Some(member) && self.reserved_names.remove(name).is_some()
     }
 
+    /// Every reserved name, with its federate.
+    pub fn reservations(&self) -> impl Iterator<Item = (&str, Member)> {
+        self.reserved_names.iter().map(|(name, member)| (&**name, *member))
+    }
+
+    /// Replaces a federate's reservations with those that it had earlier, though objects may have the names by now.
+    /// A name that another federate has reserved since stays its.
+    pub fn restore_reservations(&mut self, member: Member, names: &[String]) {
+        self.reserved_names.retain(|_, reserver| *reserver != member);
+        let room = MOST_RESERVED_NAMES.saturating_sub(self.reserved_names.len());
+        names.iter().take(room).for_each(|name| _ = self.reserved_names.entry(name[..].into()).or_insert(member));
+    }
+
     /// The federate that has reserved a name.
     pub fn reserver(&self, name: &str) -> Option<Member> {
         self.reserved_names.get(name).copied()

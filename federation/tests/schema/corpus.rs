@@ -165,3 +165,24 @@ fn real_traffic_decodes_by_the_real_foms_types() {
     }
     assert_eq!((entities, interactions), (929, 30));
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn a_schema_that_is_written_as_xml_reads_back_the_same() {
+    for folders in [&["foms/rpr2"][..], &["foms/rpr2", "foms/netn"]] {
+        let mut schema = Schema::builtin();
+        schema.merge_all(folders.iter().flat_map(|folder| modules(folder))).unwrap();
+        let [written, read] =
+            [schema.definitions(), &Module::from_xml(schema.definitions().to_xml().as_bytes()).unwrap()].map(
+                |module| {
+                    let mut module = module.clone();
+                    module.classes.sort_by(|a, b| a.name.cmp(&b.name));
+                    module.data_types.sort_by(|a, b| a.name.cmp(&b.name));
+                    module
+                },
+            );
+        written.classes.iter().zip(&read.classes).for_each(|(a, b)| assert_eq!(a, b));
+        written.data_types.iter().zip(&read.data_types).for_each(|(a, b)| assert_eq!(a, b));
+        assert!(written == read);
+    }
+}

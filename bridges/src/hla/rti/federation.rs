@@ -150,7 +150,7 @@ impl Rti {
             "at most {MOST_EXECUTIONS} executions can exist besides the shared world"
         );
         check_length("a federation execution's name", &federation)?;
-        let mut world = Box::new(World::with_limits(shared.node(), LIMITS));
+        let mut world = Box::new(World::plain(shared.node(), LIMITS));
         let mut execution = Execution::new(&mut world, federation, self.settings.exercise, false);
         execution.fom.merge(&mut world, sources)?;
         execution.time_type = time_type.unwrap_or_default();
