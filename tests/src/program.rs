@@ -36,8 +36,9 @@ pub fn program() -> &'static Path {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
     PROGRAM.get_or_init(|| {
         let mut cargo = Command::new(env!("CARGO"));
-        // With the whole workspace selected, features resolve as for `cargo test --workspace` and little is rebuilt.
-        cargo.current_dir(workspace()).args(["build", "--workspace", "--bin", "simfed", "--message-format=json"]);
+        // Features then resolve as for these tests with the viewer left out, whose graphics would change most of them.
+        cargo.current_dir(workspace()).args(["build", "--workspace", "--exclude", "simfed-view"]);
+        cargo.args(["--bin", "simfed", "--message-format=json"]);
         // Build scripts watch these, and would run again if they saw the values that cargo sets for a test.
         for (name, _) in
             std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
