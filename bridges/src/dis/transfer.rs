@@ -5,6 +5,7 @@
 mod from_dis;
 mod from_world;
 mod messages;
+mod stand_in;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -84,6 +85,8 @@ pub(super) struct Transfers {
     /// Whether we were able to comply with each, and when we said so.
     answered: Recent<RequestKey, (Request, bool, Time)>,
     former: HashMap<ObjectId, FormerOwner>,
+    /// The entities for which a federate stands in, with their silent simulators.
+    lent: HashMap<ObjectId, SimulationAddress>,
     /// The last address that was looked for among the federates, and when.
     addressee: Option<(u8, SimulationAddress, Option<FederateId>, Time)>,
     last_request: u32,
@@ -98,6 +101,7 @@ impl Transfers {
             open: Recent::new(REMEMBERED),
             answered: Recent::new(REMEMBERED),
             former: HashMap::default(),
+            lent: HashMap::default(),
             addressee: None,
             // A restarted gateway must not seem to repeat itself.
             last_request: u32::from(world.node().0 as u16) << 15,
@@ -112,6 +116,7 @@ impl Transfers {
 
     pub fn forget_ended(&mut self, world: &World) {
         self.former.retain(|&id, _| world.object(id).is_some());
+        self.lent.retain(|&id, _| world.object(id).is_some_and(|object| !object.is_simulated()));
     }
 }
 

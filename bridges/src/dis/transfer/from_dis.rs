@@ -34,7 +34,8 @@ impl Networks {
         unit: Unit<'_>,
     ) -> Result<bool, DropReason> {
         if matches!(unit.pdu.pdu_type(), PduType::ENTITY_STATE | PduType::ENTITY_STATE_UPDATE) {
-            let is_idle = self.transfers.former.is_empty() && self.transfers.exchanges.is_empty();
+            let Transfers { former, exchanges, lent, .. } = &self.transfers;
+            let is_idle = former.is_empty() && exchanges.is_empty() && lent.is_empty();
             return if is_idle { Ok(true) } else { self.screen_state(world, source, exercise, unit) };
         }
         if let Some(pdu) = decode(unit.pdu) {
@@ -46,7 +47,7 @@ impl Networks {
 
     fn screen_state(
         &mut self,
-        world: &World,
+        world: &mut World,
         source: Source,
         exercise: u8,
         unit: Unit<'_>,
@@ -54,7 +55,8 @@ impl Networks {
         let Some(object) = unit.pdu.subject().and_then(|entity| world.entity(DisKey { exercise, entity })) else {
             return Ok(true);
         };
-        let (id, address) = (object.id(), self.senders[source.sender].address);
+        let (id, epoch, address) = (object.id(), object.tenure(SPATIAL).epoch, self.senders[source.sender].address);
+        self.reclaim(world, source, id, unit);
         if let Some(Exchange { stage: Stage::Accepted { early, .. }, .. }) =
             self.transfers.exchanges.get_mut(&(id, source.bridge))
         {
@@ -64,7 +66,7 @@ impl Networks {
             return Ok(false);
         }
         match self.transfers.former.get_mut(&id) {
-            Some(former) if object.tenure(SPATIAL).epoch < former.epoch => drop(self.transfers.former.remove(&id)),
+            Some(former) if epoch < former.epoch => drop(self.transfers.former.remove(&id)),
             Some(former) if !former.sources.contains(&Some(address)) => former.is_relieved = true,
             Some(former) if former.is_relieved => return Err(DropReason::Transferred),
             _ => {}

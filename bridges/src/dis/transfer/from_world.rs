@@ -63,6 +63,9 @@ impl Networks {
             return;
         };
         match self.transfers.exchanges.get(&key) {
+            None if waiting(world, id).next().is_some_and(Negotiation::is_to_stand_in) => {
+                self.lend(world, key, simulator, now);
+            }
             None if self.bridges[bridge].settings.sends => self.ask(world, key, (PULL, simulator), None, now),
             None => self.turn_down(world, key, now),
             Some(&Exchange { request, stage: Stage::Offered { to, source, .. } }) => {

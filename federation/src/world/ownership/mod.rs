@@ -63,6 +63,16 @@ impl Default for Terms {
     }
 }
 
+const TO_STAND_IN: &[u8] = b"simfed:stand-in";
+
+impl Terms {
+    /// To acquire a DIS entity whose simulator has fallen silent, and so cannot be asked. Its bridge asks for it back
+    /// when the simulator sends it again.
+    pub fn to_stand_in() -> Self {
+        Self { tag: TO_STAND_IN.into(), ..Self::default() }
+    }
+}
+
 /// One move in a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Negotiation {
@@ -78,6 +88,11 @@ pub struct Negotiation {
 }
 
 impl Negotiation {
+    /// Whether it was made on [`Terms::to_stand_in`].
+    pub fn is_to_stand_in(&self) -> bool {
+        self.tag == TO_STAND_IN
+    }
+
     /// A move that carries nothing but attributes.
     fn bare(&self, step: Move, attributes: Vec<AttributeId>, outcome: Option<Outcome>) -> Self {
         Self {
