@@ -34,6 +34,8 @@ mod node;
 mod objects;
 mod ownership;
 mod pose;
+mod resources;
+mod tree;
 mod values;
 mod view;
 mod waiting;

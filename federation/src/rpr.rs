@@ -39,6 +39,7 @@ use simfed_pdus::dis::patch::PatchError;
 
 pub use class::{entity_class, interaction_class, pdu_class};
 pub use emissions::add_beam;
+pub(crate) use encoding::{Counted, records};
 pub use encoding::{Encoding, Typed};
 pub use entity::{
     blank_entity_state, carried_attributes, changed_attributes, is_carried, read_attribute, write_attribute,

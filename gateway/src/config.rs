@@ -7,6 +7,7 @@ mod hla;
 mod http;
 mod networks;
 mod record;
+mod rights;
 mod secret;
 mod source;
 mod timeouts;
@@ -26,6 +27,7 @@ pub use self::dis::DisConfig;
 pub use self::federation::FederationConfig;
 pub use self::hla::{Endpoint, HlaConfig};
 pub use self::http::{Credential, HttpConfig};
+pub use self::rights::RightsConfig;
 use self::source::Source;
 pub use self::source::{ConfigError, Place};
 
@@ -46,6 +48,7 @@ pub struct Config {
     pub federation: Option<FederationConfig>,
     pub hla: Option<HlaConfig>,
     pub record: Option<RecordOptions>,
+    pub rights: RightsConfig,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +64,7 @@ struct File {
     #[serde(default, deserialize_with = "values::tables")]
     dis: Vec<Spanned<dis::Table>>,
     record: Option<record::Table>,
+    rights: Option<Spanned<rights::Table>>,
     #[serde(default)]
     timeouts: timeouts::Table,
 }
@@ -79,6 +83,7 @@ impl Default for Config {
             http: None,
             dis: Vec::new(),
             record: None,
+            rights: RightsConfig::default(),
         }
     }
 }
@@ -109,6 +114,7 @@ impl Config {
         config.federation = file.federation.map(|table| federation::check(table, &config.name, source)).transpose()?;
         config.hla = file.hla.map(|table| hla::check(table, source)).transpose()?;
         config.http = file.http.map(|table| http::check(table, source)).transpose()?;
+        config.rights = file.rights.map(|table| rights::check(table, source)).transpose()?.unwrap_or_default();
         config.timeouts = file.timeouts.into();
         config.record = file.record.map(|table| table.into_options(source.folder));
         for table in file.dis {

@@ -5,6 +5,7 @@ mod hla;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks};
+use simfed_federation::resources::Resources;
 use simfed_federation::time::Time;
 use simfed_federation::world::{NodeId, World};
 
@@ -21,6 +22,7 @@ const MOST_READINGS: usize = 64;
 pub struct Hub {
     pub world: World,
     pub dis: Networks,
+    pub resources: Resources,
     pub federation: Option<Federation>,
     pub hla: Option<Box<Hla>>,
 }
@@ -35,7 +37,8 @@ impl Hub {
         let bridges = config.dis.iter().map(|bridge| bridge.settings.clone());
         let dis = Networks::new(&mut world, bridges, Checker::new(config.names.clone()));
         let hla = config.hla.as_ref().map(|hla| Hla::new(&mut world, &config.name, hla).into());
-        Self { world, dis, hla, federation: None }
+        let resources = Resources::new(&mut world, Resources::ROOM);
+        Self { world, dis, resources, hla, federation: None }
     }
 
     /// Takes a datagram from a DIS network, and says whether it left anything in an outbox.
@@ -55,7 +58,12 @@ impl Hub {
     pub fn next_deadline(&self) -> Time {
         let federation = self.federation.as_ref().map_or(Time::NEVER, |it| it.replica.next_deadline());
         let hla = self.hla.as_ref().map_or(Time::NEVER, |hla| hla.next_deadline());
-        self.dis.next_deadline().min(self.world.next_deadline()).min(federation).min(hla)
+        self.dis
+            .next_deadline()
+            .min(self.world.next_deadline())
+            .min(federation)
+            .min(hla)
+            .min(self.resources.next_deadline())
     }
 
     pub fn on_time(&mut self, now: Time) {
@@ -83,6 +91,7 @@ impl Hub {
             if let Some(hla) = &mut self.hla {
                 hla.deliver(&mut self.world, now);
             }
+            self.resources.deliver(&mut self.world, now);
             if self.world.changes_in_turn() == changes {
                 break;
             }

@@ -8,6 +8,7 @@ use super::{Error, Result};
 use crate::link::{Addresses, Link};
 use crate::motion::Thresholds;
 use crate::replication::Settings;
+use crate::rights::UserKey;
 use crate::schema::Module;
 use crate::world::{Area, Limits, NodeId, World};
 
@@ -34,6 +35,8 @@ pub struct Config {
     pub queued_bytes: usize,
     /// How much the node's world holds.
     pub limits: Limits,
+    /// The user that this federate acts as, which protected subtrees and codelets ask for.
+    pub user: Option<UserKey>,
 }
 
 impl Config {
@@ -50,6 +53,7 @@ impl Config {
             queued_events: 262_144,
             queued_bytes: 64 << 20,
             limits: Limits::default(),
+            user: None,
         }
     }
 

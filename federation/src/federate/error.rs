@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::filter::FilterError;
 use crate::net::NetError;
+use crate::resources::ResourceError;
 use crate::schema::{MergeError, ValueError};
 use crate::world::{FederateId, WorldError};
 
@@ -35,6 +36,8 @@ pub enum Error {
     Config(&'static str),
     #[error(transparent)]
     Net(#[from] NetError),
+    #[error(transparent)]
+    Resource(#[from] ResourceError),
     #[error("cannot join: {0}")]
     Join(String),
     /// The network thread has panicked.

@@ -124,6 +124,7 @@ impl Network {
         node.is_attended = std::mem::take(&mut node.is_changed);
         let gathered_at = if node.is_attended { now + GATHERING } else { Time::NEVER };
         let due = node.replica.next_deadline().min(node.world.next_deadline()).min(leave_at).min(gathered_at);
+        let due = due.min(node.resources.next_deadline());
         // While the socket is full the replica's deadline stays in the past.
         (now < leave_at).then_some(if may_send { due } else { now + RETRY / 10 })
     }

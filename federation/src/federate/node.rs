@@ -12,6 +12,7 @@ use super::view::View;
 use super::{Config, Error, Result};
 use crate::motion::Thresholds;
 use crate::replication::{News, Rejection, Replica, Settings};
+use crate::resources::Resources;
 use crate::time::{Clock, Time};
 use crate::world::{FederateId, Member, NodeId, Notice, ObjectId, Outcome, OwnershipNotice, RequestId, World};
 
@@ -32,6 +33,7 @@ pub(super) enum Stage {
 pub(super) struct Node {
     pub world: World,
     pub replica: Replica,
+    pub resources: Resources,
     pub member: Member,
     pub id: FederateId,
     pub exercise: u8,
@@ -60,8 +62,10 @@ impl Node {
         let settings = Settings { pool: config.addresses.pool_size(), ..config.settings.clone() };
         world.set_exercise(member, Some(config.exercise));
         world.set_area(member, config.area);
+        world.act_as(member, config.user.clone());
         Self {
             replica: Replica::new(&mut world, settings, now),
+            resources: Resources::new(&mut world, Resources::ROOM),
             id: world.federate_id(member),
             world,
             member,
@@ -100,6 +104,7 @@ impl Node {
             }
             self.mailbox.push(Entry::News(Box::new(news)));
         }
+        self.resources.deliver(&mut self.world, now);
         self.replica.deliver(&mut self.world, now);
         self.world.end_turn();
         self.calls = 0;

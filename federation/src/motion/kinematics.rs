@@ -140,9 +140,21 @@ impl Kinematics {
         patch::set_dead_reckoning(entity_state, dead_reckoning);
     }
 
+    /// The velocity and acceleration that dead reckoning applies, in world axes.
+    pub(crate) fn world_rates(&self) -> (DVec3, DVec3) {
+        if self.frozen || !self.algorithm.moves() {
+            (DVec3::ZERO, DVec3::ZERO)
+        } else if self.algorithm.uses_body_axes() {
+            let turning = self.spin().cross(self.velocity);
+            (self.world_velocity(), self.orientation.to_rotation() * (self.used_acceleration() + turning))
+        } else {
+            (self.velocity, self.used_acceleration())
+        }
+    }
+
     /// The angular velocity that dead reckoning applies.
     #[inline]
-    pub(super) fn spin(&self) -> DVec3 {
+    pub(crate) fn spin(&self) -> DVec3 {
         if self.algorithm.rotates() && !self.frozen { self.angular_velocity } else { DVec3::ZERO }
     }
 

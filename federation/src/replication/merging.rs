@@ -79,6 +79,7 @@ impl Replica {
         match merged {
             Ok(()) => {}
             Err(Unmerged::Refused) => self.counters.reject(Rejection::NoRoom),
+            Err(Unmerged::Forbidden) => self.refuse(world, node, object, now),
             Err(Unmerged::Incomplete)
                 if self.estate.tombstone(object).is_some_and(|it| it.postdates(node, version)) => {}
             Err(Unmerged::Incomplete) if stream != Stream::EVENTS => return self.settings.passive,
@@ -94,6 +95,14 @@ impl Replica {
             }
         }
         true
+    }
+
+    /// Turns down a record about a protected object. We may only have missed new rules or a grant, so we ask again.
+    fn refuse(&mut self, world: &World, source: NodeId, id: ObjectId, now: Time) {
+        self.counters.reject(Rejection::Forbidden);
+        for node in world.object(id).into_iter().flat_map(|object| object.nodes()).chain([source]) {
+            self.confirm_later(node, id, now);
+        }
     }
 
     /// Whether a record about an object that we lack is to be passed over, because the object's cell is not ours.
@@ -161,7 +170,7 @@ impl Replica {
         let outlived = world
             .object(id)
             .filter(|it| right > it.tenure(PRIVILEGE_TO_DELETE) && has_died(record.succession, right, &is_alive));
-        if let Some(slot) = outlived.map(|object| object.slot()) {
+        if let Some(slot) = outlived.filter(|_| !world.is_protected(id)).map(|object| object.slot()) {
             drop(is_alive);
             self.remove_on_hearsay(world, slot, Removal::OwnerLost, now);
             return Ok(());
@@ -298,6 +307,9 @@ impl Replica {
                     self.correct(id, now);
                 }
                 return;
+            }
+            if !world.admits_ending(object, node) {
+                return self.refuse(world, node, id, now);
             }
             self.remove_on_hearsay(world, object.slot(), cause, now);
         }

@@ -88,15 +88,24 @@ pub enum Rejection {
     Duplicate,
     /// A table is full: of peers, of events that wait for an earlier one, or the world.
     NoRoom,
+    /// It would change a protected object, and is not signed by a user who may.
+    Forbidden,
 }
 
 impl Rejection {
-    pub const ALL: [Self; 6] =
-        [Self::Malformed, Self::OtherWorld, Self::Unauthenticated, Self::Stranger, Self::Duplicate, Self::NoRoom];
+    pub const ALL: [Self; 7] = [
+        Self::Malformed,
+        Self::OtherWorld,
+        Self::Unauthenticated,
+        Self::Stranger,
+        Self::Duplicate,
+        Self::NoRoom,
+        Self::Forbidden,
+    ];
 
     /// The reason's name in metrics.
     pub fn label(self) -> &'static str {
-        ["malformed", "other_world", "unauthenticated", "stranger", "duplicate", "no_room"][self as usize]
+        ["malformed", "other_world", "unauthenticated", "stranger", "duplicate", "no_room", "forbidden"][self as usize]
     }
 }
 

@@ -99,7 +99,7 @@ macro_rules! records {
         }
     )*};
 }
-pub(super) use records;
+pub(crate) use records;
 
 records! {
     EntityId(2) { site, application, entity }
@@ -177,7 +177,7 @@ lengthless_arrays!(u8);
 
 /// An `HLAvariableArray`.
 #[derive(Debug, Default)]
-pub(super) struct Counted<T>(pub Vec<T>);
+pub(crate) struct Counted<T>(pub Vec<T>);
 
 impl<T: Encoding> Encoding for Counted<T> {
     const ALIGNMENT: usize = if T::ALIGNMENT > u32::ALIGNMENT { T::ALIGNMENT } else { u32::ALIGNMENT };

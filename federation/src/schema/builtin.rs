@@ -10,7 +10,10 @@ const NUMBERS: [(&str, Number); 3] =
 
 pub(super) fn module() -> Module {
     let mut statements: Vec<Vec<&str>> = Vec::new();
-    for line in include_str!("builtin.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in concat!(include_str!("builtin.txt"), include_str!("../vocabulary/classes.txt"))
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         match statements.last_mut() {
             Some(words) if line.starts_with(' ') => words.extend(line.split_ascii_whitespace()),
             _ => statements.push(line.split_ascii_whitespace().collect()),

@@ -3,10 +3,11 @@
 use simfed_pdus::native::{Record, Succession};
 
 use super::ids::{ObjectId, Owner, Tenure};
-use super::journal::{Change, Payload, Rank, What};
+use super::journal::{Payload, Rank, What};
 use super::member::{Declaration, Member};
 use super::object::Object;
 use super::{FederateId, OwnedValues, Removal, Tenures, World, WorldError};
+use crate::rights::Right;
 use crate::rpr;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::{Attribute, AttributeId, ClassId, Transportation};
@@ -104,10 +105,12 @@ impl World {
         let attributes = self.schema.class(class).into_iter().flat_map(|class| class.attributes());
         let added = attributes.filter(|it| self.attribute(object, it.id).is_err()).map(|it| (it.id, tenure(it.id)));
         let tenures = Tenures::new(rest, added.chain(object.tenures.exceptions().iter().copied()));
+        let warrants = [self.warrant_for(member, id, class)?, self.warrant_for(member, id, owner)?];
         self.store.edit(slot, |object| {
             object.tenures = tenures;
             object.add_set(class);
         });
+        self.keep_warrants(id, warrants.into_iter().flatten());
         self.record(member, now, What::Description { slot }, Payload::EMPTY);
         Ok(())
     }
@@ -157,7 +160,7 @@ impl World {
         values: &OwnedValues,
         now: Time,
     ) -> Result<(), WorldError> {
-        let values: Vec<_> = values.iter().map(|(attribute, value)| (*attribute, &value[..])).collect();
+        let values: Vec<_> = borrowed(values).collect();
         self.update_reliably(member, id, &values, now, now)
     }
 
@@ -184,17 +187,32 @@ impl World {
         }
         check_size("an object's values", object.stored_bytes() + growth)?;
         self.store.has_room_for(growth)?;
-        let previous = self.journal.keep_state(object);
-        self.store.edit(slot, |object| object.apply(values.iter().copied(), 0, federate, time, now));
-        let payload = self.journal.keep_values(values.iter().copied());
-        self.record(member, time, What::Update { slot, rank, previous }, payload);
+        let seals = self.seals_for(member, object, values)?;
+        self.apply(member, slot, values.iter().copied().chain(borrowed(&seals)), rank, (federate, time, now));
         Ok(())
+    }
+
+    /// Makes an update that has been checked. `origin` is who made it, when it was true, and the time now.
+    #[inline]
+    pub(super) fn apply<'v>(
+        &mut self,
+        through: Member,
+        slot: usize,
+        values: impl Iterator<Item = (AttributeId, &'v [u8])> + Clone,
+        rank: Rank,
+        (by, time, now): (FederateId, Time, Time),
+    ) {
+        let previous = self.journal.keep_state(self.store.at(slot));
+        self.store.edit(slot, |object| object.apply(values.clone(), 0, by, time, now));
+        let payload = self.journal.keep_values(values);
+        self.record(through, time, What::Update { slot, rank, previous }, payload);
     }
 
     /// Deletes an object that the federate has the right to delete.
     pub fn delete(&mut self, member: Member, id: ObjectId, now: Time) -> Result<(), WorldError> {
         let object = self.existing(id)?;
         self.owned(self.federate_id(member), object, PRIVILEGE_TO_DELETE)?;
+        self.entitled(member, id, Right::Change)?;
         self.remove(member, object.slot(), Removal::Deleted, now);
         Ok(())
     }
@@ -247,7 +265,7 @@ impl World {
 
     #[inline]
     pub(super) fn record(&mut self, through: Member, time: Time, what: What, payload: Payload) {
-        self.journal.changes.push(Change { through, time, what, payload, tag: self.journal.tag.clone() });
+        self.journal.note(through, time, what, payload);
         self.follow(what, time);
     }
 
@@ -289,6 +307,11 @@ impl World {
             |it: &Attribute| WorldError::NotOwner { attribute: it.name.clone(), owner: object.owner(attribute) };
         self.attribute(object, attribute).map_or_else(|unknown| unknown, not_owner)
     }
+}
+
+#[inline]
+pub(super) fn borrowed(values: &OwnedValues) -> impl Iterator<Item = (AttributeId, &[u8])> + Clone {
+    values.iter().map(|(attribute, value)| (*attribute, &value[..]))
 }
 
 pub(super) fn check_size(what: &'static str, bytes: usize) -> Result<(), WorldError> {

@@ -8,7 +8,7 @@ use simfed_pdus::dis::{Body, EntityStateView, PduType, PduView};
 
 use super::area::Watch;
 use super::ids::DisKey;
-use super::journal::{Change, Rank, What};
+use super::journal::{Change, Payload, Rank, What};
 use super::member::{Interest, Member, Seat};
 use super::notice::{Content, Interaction, Notice, Obstacle, Update, ValueList};
 use super::object::Object;
@@ -57,6 +57,14 @@ impl World {
         watch.iter_mut().for_each(|watch| watch.plan(&self.store));
         let progress = &mut self.seat_mut(member).progress;
         (progress.scope, progress.watch) = (scope, watch);
+    }
+
+    /// Whether any federate has sent an interaction that this one has yet to read. One that subscribes to no objects
+    /// and to nothing from DIS need read only then.
+    #[inline]
+    pub fn has_interactions_for(&self, member: Member) -> bool {
+        let mut unread = self.journal.changes[self.seat(member).progress.read..].iter();
+        unread.any(|it| matches!((it.what, &it.payload), (What::Interaction { .. }, Payload::Values(_))))
     }
 
     /// How many changes the turn has had. If it grows while federates read, they must read again.
@@ -221,6 +229,9 @@ impl<'a> Reader<'a, '_> {
     fn obstacle(&self, object: &Object, content: Content<'_>) -> Option<Obstacle> {
         if self.interest().exercise.is_some_and(|exercise| exercise != object.exercise) {
             return Some(Obstacle::Exercise);
+        }
+        if self.interest().locale.is_some_and(|root| !self.world.is_in_locale(root, object.id)) {
+            return Some(Obstacle::Filter);
         }
         let filter = self.interest().filter.as_ref()?;
         if !object.is_entity() && self.world.kind(object).is_some() {

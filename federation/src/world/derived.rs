@@ -294,13 +294,17 @@ impl World {
         }
     }
 
-    /// Follows a change that has been recorded: federates' transmitters are listed, and hosts take their objects along.
+    /// Follows a change that has been recorded: federates' transmitters are listed, hosts take their objects along,
+    /// and the tree is kept true.
     #[inline]
     pub(super) fn follow(&mut self, what: What, time: Time) {
         match what {
             What::Description { slot } => self.list_transmitter(slot),
             What::Removal { slot, cause, .. } => self.end_hosted(slot, cause, time),
             _ => {}
+        }
+        if let What::Update { slot, .. } | What::Description { slot } | What::Removal { slot, .. } = what {
+            self.follow_in_tree(slot, time);
         }
     }
 

@@ -100,6 +100,11 @@ impl Payload {
 
 impl Journal {
     #[inline]
+    pub fn note(&mut self, through: Member, time: Time, what: What, payload: Payload) {
+        self.changes.push(Change { through, time, what, payload, tag: self.tag.clone() });
+    }
+
+    #[inline]
     pub fn keep(&mut self, bytes: &[u8]) -> Range<usize> {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
@@ -130,8 +135,7 @@ impl Journal {
     pub fn notify(&mut self, member: Member, notice: OwnershipNotice) {
         let what = What::Notice(self.notices.len(), member);
         self.notices.push(Some(notice));
-        let tag = self.tag.clone();
-        self.changes.push(Change { through: Member::NODE, time: Time::ZERO, what, payload: Payload::EMPTY, tag });
+        self.note(Member::NODE, Time::ZERO, what, Payload::EMPTY);
     }
 
     /// Takes back what the notices from `first` on say about a request.

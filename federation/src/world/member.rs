@@ -3,9 +3,10 @@
 use fixedbitset::FixedBitSet;
 
 use super::area::Watch;
-use super::ids::FederateId;
+use super::ids::{FederateId, ObjectId};
 use super::{World, WorldError};
 use crate::filter::Filter;
+use crate::rights::UserKey;
 use crate::rpr;
 use crate::schema::{AttributeId, ClassId, Schema};
 use crate::time::Time;
@@ -46,6 +47,8 @@ pub(super) struct Interest {
     pub speaks_dis: bool,
     pub exercise: Option<u8>,
     pub filter: Option<Filter>,
+    /// The root of the subtree that it is limited to.
+    pub locale: Option<ObjectId>,
 }
 
 impl Interest {
@@ -77,6 +80,8 @@ pub(super) struct Seat {
     pub name: String,
     /// The member that reads for this one.
     pub host: Option<Member>,
+    /// The user that it acts as.
+    pub key: Option<UserKey>,
     pub published: Vec<Declaration>,
     pub interest: Interest,
     pub progress: Progress,
@@ -95,6 +100,7 @@ impl World {
             id: FederateId { node: self.node, number: self.joined },
             name: name.into(),
             host: None,
+            key: None,
             published: Vec::new(),
             interest: Interest::default(),
             progress: Progress { read: self.journal.changes.len(), ..Progress::default() },
@@ -202,7 +208,7 @@ impl World {
         self.seats.iter_mut().flatten().for_each(|seat| seat.progress.review |= !seat.interest.classes.is_empty());
     }
 
-    fn change_interest(&mut self, member: Member, change: impl FnOnce(&mut Interest)) {
+    pub(super) fn change_interest(&mut self, member: Member, change: impl FnOnce(&mut Interest)) {
         let Seat { interest, progress, .. } = self.seat_mut(member);
         change(interest);
         let in_full = |root| interest.classes.iter().any(|wanted| wanted.class == root && wanted.attributes.is_none());

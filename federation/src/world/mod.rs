@@ -29,12 +29,14 @@
 //! ```
 
 mod area;
+mod carrying;
 mod changes;
 mod delivery;
 mod derived;
 mod directory;
 mod dis;
 mod envelope;
+mod guard;
 mod ids;
 mod journal;
 mod member;
@@ -45,6 +47,7 @@ mod ownership;
 mod remote;
 mod store;
 mod tenures;
+mod tree;
 
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
@@ -61,8 +64,9 @@ pub(crate) use remote::{Origin, Unmerged, has_died, tenures_in};
 pub use simfed_pdus::native::{Removal, Succession};
 pub use store::Limits;
 pub use tenures::Tenures;
+pub use tree::DEEPEST_TREE;
 
-use crate::schema::{AttributeId, ClassId, MergeError, Module, Schema};
+use crate::schema::{AttributeId, ClassId, MergeError, Module, Schema, ValueError};
 use crate::time::Time;
 
 /// Why the world refused a change. A refused change leaves no trace.
@@ -94,6 +98,14 @@ pub enum WorldError {
     TooLarge { what: &'static str, most: usize },
     #[error("at most {0} requests can be open at once")]
     TooManyRequests(usize),
+    #[error("{parent} cannot be the parent of {child}, since it is that object or below it")]
+    Cycle { child: ObjectId, parent: ObjectId },
+    /// The world itself reads this value, so it must decode.
+    #[error(transparent)]
+    Malformed(ValueError),
+    /// The rights that apply do not allow it.
+    #[error("{0}")]
+    Forbidden(String),
 }
 
 /// One node's copy of the shared world.
@@ -112,6 +124,8 @@ pub struct World {
     reserved_names: foldhash::HashMap<Box<str>, Member>,
     desk: ownership::Desk,
     derived: derived::Derived,
+    tree: tree::Tree,
+    carrying: carrying::Carrying,
     /// The latest time given to `on_time`.
     now: Time,
     /// Reused buffers, for a PDU in the world's exercise and for an Entity State with an update laid over it.
@@ -139,6 +153,8 @@ impl World {
             reserved_names: Default::default(),
             desk: ownership::Desk::default(),
             derived: derived::Derived::default(),
+            tree: tree::Tree::default(),
+            carrying: carrying::Carrying::default(),
             now: Time::ZERO,
             renumbered: Vec::new(),
             merged: Vec::new(),
@@ -163,6 +179,7 @@ impl World {
         self.schema.merge_all(modules)?;
         self.schema_changes += 1;
         self.review_all();
+        self.index_all();
         Ok(())
     }
 
@@ -173,15 +190,20 @@ impl World {
 
     /// When [`Self::on_time`], followed by each federate's [`Self::read`], next has something to do.
     pub fn next_deadline(&self) -> Time {
-        self.desk.deadline.min(self.next_crossing()).min(self.derived.next_deadline())
+        self.desk
+            .deadline
+            .min(self.next_crossing())
+            .min(self.derived.next_deadline())
+            .min(self.carrying.next_deadline())
     }
 
-    /// Ends the requests that have timed out, repeats those that wait, and lets dead reckoning move entities into and
-    /// out of areas. It is cheap to call in every turn.
+    /// Ends the requests that have timed out, repeats those that wait, lets dead reckoning move entities into and
+    /// out of areas, and moves children with their parents. It is cheap to call in every turn.
     pub fn on_time(&mut self, now: Time) {
         self.now = self.now.max(now);
         self.tend_requests(now);
         self.expire_derived(now);
+        self.carry(now);
     }
 
     pub fn object_count(&self) -> usize {

@@ -13,6 +13,7 @@ use crate::rpr;
 use crate::rpr::attribute::{ENTITY_TYPE, PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::schema::{AttributeId, ClassId};
 use crate::time::Time;
+use crate::vocabulary::attribute::{NEIGHBOURS, PARENT, RULES, TRANSFORM};
 
 /// An instance of an object class.
 ///
@@ -51,6 +52,8 @@ pub(super) struct Details {
     pub values: Vec<Value>,
     /// The sum of their lengths.
     value_bytes: usize,
+    /// Whether it has had a value that the tree is made from.
+    pub bears_on_tree: bool,
 }
 
 /// A value exactly as its owner gave it.
@@ -97,7 +100,7 @@ impl Object {
                 value.bytes.clone_from(&source.bytes);
                 *value = Value { bytes: std::mem::take(&mut value.bytes), ..*source };
             }
-            ours.value_bytes = theirs.value_bytes;
+            (ours.value_bytes, ours.bears_on_tree) = (theirs.value_bytes, theirs.bears_on_tree);
             ours
         });
         *self = Self { image, details, tenures: other.tenures.clone(), ..*other };
@@ -389,8 +392,9 @@ impl Object {
 
     #[inline]
     pub(super) fn set_value(&mut self, attribute: AttributeId, bytes: &[u8], stamp: u64) {
-        let Details { values, value_bytes, .. } = self.details_mut();
+        let Details { values, value_bytes, bears_on_tree, .. } = self.details_mut();
         let at = values.binary_search_by_key(&attribute.0, |value| value.attribute.0).unwrap_or_else(|at| {
+            *bears_on_tree |= matches!(attribute, PARENT | TRANSFORM | NEIGHBOURS | RULES);
             values.insert(at, Value { attribute, bytes: Vec::new(), stamp });
             at
         });

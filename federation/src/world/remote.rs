@@ -11,6 +11,7 @@ use super::notice::{Content, DisPdus};
 use super::object::Object;
 use super::ownership::Before;
 use super::{Relayed, Removal, Tenures, World, WorldError};
+use crate::rights::WARRANTS;
 use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::schema::{AttributeId, ClassId};
 use crate::time::Time;
@@ -50,11 +51,13 @@ pub(crate) enum Unmerged {
     Incomplete,
     /// It would pass a limit.
     Refused,
+    /// The object is protected, and the record lacks a signature that it needs.
+    Forbidden,
 }
 
 impl From<WorldError> for Unmerged {
-    fn from(_: WorldError) -> Self {
-        Self::Refused
+    fn from(error: WorldError) -> Self {
+        if matches!(error, WorldError::Forbidden(_)) { Self::Forbidden } else { Self::Refused }
     }
 }
 
@@ -121,6 +124,23 @@ impl World {
         let stated = tenures_in(record);
         let theirs = vacated(&stated, is_alive);
         let is_new = known.is_none();
+        let merge_into = |object: &mut Object, all: &[AttributeId]| {
+            let (old, is_speaker_alive) = (object.tenures.clone(), is_alive(object.updated_by.node));
+            object.set_tenures(old.merged(&theirs), all);
+            let is_raised = |object: &Object, attribute| is_new || object.tenure(attribute) != old.of(attribute);
+            take_from(object, record, &stated, origin, is_raised, is_speaker_alive)
+        };
+        let mut warrants = None;
+        if let Some(before) = known.filter(|_| self.is_protected(record.object)) {
+            let mut after = before.clone();
+            record.sets.iter().for_each(|&set| after.add_set(ClassId(set)));
+            merge_into(&mut after, &[]);
+            let stated = typed(record.values).find(|(id, _)| *id == WARRANTS).map_or(&[][..], |(_, bytes)| bytes);
+            if !self.admits_change(before, &after, origin.node, stated) {
+                return Err(WorldError::Forbidden("a change to a protected object is not signed as it must be".into()));
+            }
+            warrants = Some(self.warrants_after(before, stated));
+        }
         let slot = match known {
             Some(object) => object.slot(),
             None => self.store.insert(shell(record, &theirs, origin.now))?,
@@ -137,16 +157,11 @@ impl World {
 
         let object = self.store.at(slot);
         let (before, old) = (Before::of(object), object.tenures.clone());
-        let merged = old.merged(&theirs);
-        let is_retenured = merged != old;
+        let is_retenured = old.merged(&theirs) != old;
         let all: Vec<_> = if is_retenured { self.attributes_of(object).collect() } else { Vec::new() };
         let previous = self.journal.keep_state(object);
-        let is_speaker_alive = is_alive(object.updated_by.node);
-        let taken = self.store.edit(slot, |object| {
-            object.set_tenures(merged, &all);
-            let is_raised = |object: &Object, attribute| is_new || object.tenure(attribute) != old.of(attribute);
-            take_from(object, record, &stated, origin, is_raised, is_speaker_alive)
-        });
+        let taken = self.store.edit(slot, |object| merge_into(object, &all));
+        warrants.into_iter().for_each(|warrants| self.replace_warrants(slot, warrants));
 
         let object = self.store.at(slot);
         let (what, payload) = if taken.image {
@@ -232,12 +247,16 @@ impl World {
                 .filter(|(attribute, _)| object.stored(*attribute).is_none_or(|old| old.stamp < record.version))
                 .collect()
         });
+        let apply = |object: &mut Object| match &newer {
+            Some(newer) => object.apply(newer.iter().copied(), record.version, by, origin.time, origin.now),
+            None => object.apply(values.clone(), record.version, by, origin.time, origin.now),
+        };
+        if self.is_protected(object.id) {
+            self.admit_update(object, values.clone(), is_applied.then_some(apply), origin.node)?;
+        }
         let previous = self.journal.keep_state(object);
         if is_applied {
-            self.store.edit(slot, |object| match &newer {
-                Some(newer) => object.apply(newer.iter().copied(), record.version, by, origin.time, origin.now),
-                None => object.apply(values.clone(), record.version, by, origin.time, origin.now),
-            });
+            self.store.edit(slot, apply);
         }
         // An event is delivered as it was sent, even when it no longer changes anything.
         if is_applied || is_event {

@@ -1,6 +1,7 @@
 //! Who holds each attribute of one object.
 
 use super::ids::{Owner, Tenure};
+use crate::rights::seal_of;
 use crate::schema::AttributeId;
 
 /// One tenure for the whole object, and exceptions to it.
@@ -26,8 +27,9 @@ impl Tenures {
 
     #[inline]
     pub fn of(&self, attribute: AttributeId) -> Tenure {
-        let found = self.exceptions.binary_search_by_key(&attribute.0, |(id, _)| id.0);
-        found.map_or(self.rest, |at| self.exceptions[at].1)
+        let find = |attribute: AttributeId| self.exceptions.binary_search_by_key(&attribute.0, |(id, _)| id.0);
+        // A seal goes with the attribute that it signs.
+        find(attribute).or_else(|_| find(seal_of(attribute))).map_or(self.rest, |at| self.exceptions[at].1)
     }
 
     /// The tenure of every attribute that is no exception.

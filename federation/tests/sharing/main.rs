@@ -1,6 +1,9 @@
-//! Interest by area and ownership, within one world and between replicas, on a virtual clock.
+//! Interest, ownership, the tree, rights and resources, within one world and between replicas, on a virtual clock.
 
 mod area;
 mod cells;
 mod ownership;
+mod resources;
 mod rig;
+mod rights;
+mod tree;

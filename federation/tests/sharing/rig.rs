@@ -6,8 +6,10 @@ use glam::DVec3;
 use simfed_federation::geodesy::{Geodetic, LocalFrame};
 use simfed_federation::motion::Kinematics;
 use simfed_federation::replication::{Replica, Settings};
-use simfed_federation::rpr::{attribute, class, typed};
+use simfed_federation::resources::Resources;
+use simfed_federation::rpr::{Encoding, Typed, attribute, class, typed};
 use simfed_federation::time::Time;
+use simfed_federation::vocabulary;
 use simfed_federation::world::*;
 
 const LATENCY: Duration = Duration::from_millis(1);
@@ -30,8 +32,11 @@ pub enum Told {
 pub struct Node {
     pub world: World,
     pub replica: Replica,
+    pub resources: Resources,
     /// Nothing reaches it or leaves it.
     pub is_cut_off: bool,
+    /// In what it sends, the first bytes are replaced by the second.
+    pub forgery: Option<(Vec<u8>, Vec<u8>)>,
 }
 
 pub struct Net {
@@ -54,7 +59,8 @@ impl Net {
     pub fn add_node(&mut self) {
         let mut world = World::new(NodeId(self.nodes.len() as u64 + 1));
         let replica = Replica::new(&mut world, Settings { pool: self.pool, ..Settings::default() }, self.now);
-        self.nodes.push(Node { world, replica, is_cut_off: false });
+        let resources = Resources::new(&mut world, 1 << 20);
+        self.nodes.push(Node { world, replica, resources, is_cut_off: false, forgery: None });
     }
 
     /// A federate that publishes aircraft and hears everything.
@@ -100,6 +106,54 @@ impl Net {
             .unwrap();
     }
 
+    pub fn set<T: Encoding>(
+        &mut self,
+        by: Federate,
+        id: ObjectId,
+        attribute: Typed<T>,
+        value: T,
+    ) -> Result<(), WorldError> {
+        let value = attribute.encode(&value);
+        self.act(by, |world, member, now| world.update(member, id, &[(attribute.id, &value)], now, now))
+    }
+
+    /// Gives an object an attribute set, unless it has it.
+    pub fn attach(
+        &mut self,
+        by: Federate,
+        id: ObjectId,
+        set: simfed_federation::schema::ClassId,
+    ) -> Result<(), WorldError> {
+        self.act(by, |world, member, now| {
+            world.publish(member, set, None)?;
+            if world.carries(world.object(id).unwrap(), set) { Ok(()) } else { world.attach(member, id, set, now) }
+        })
+    }
+
+    /// A plain `Node` that outlives its owner.
+    pub fn node(&mut self, by: Federate, name: &str) -> ObjectId {
+        let new = Registration {
+            name: Some(name),
+            succession: Succession::Orphan,
+            ..Registration::of(vocabulary::class::NODE)
+        };
+        self.act(by, |world, member, now| world.publish(member, new.class, None).and(world.register(member, new, now)))
+            .unwrap()
+    }
+
+    pub fn adopt(&mut self, by: Federate, child: ObjectId, parent: ObjectId) -> Result<(), WorldError> {
+        self.attach(by, child, vocabulary::class::NODE)?;
+        self.set(by, child, vocabulary::typed::PARENT, Some(parent))
+    }
+
+    /// What every node answers, which must be the same.
+    #[track_caller]
+    pub fn agreed<T: PartialEq + std::fmt::Debug>(&self, ask: impl Fn(&World) -> T) -> T {
+        let mut answers: Vec<_> = self.nodes.iter().map(|node| ask(&node.world)).collect();
+        assert!(answers.iter().all(|answer| *answer == answers[0]), "the nodes differ: {answers:?}");
+        answers.remove(0)
+    }
+
     /// What a federate has been told since anyone last asked, and when.
     pub fn timed(&mut self, federate: Federate) -> Vec<(Time, Told)> {
         std::mem::take(&mut self.logs.iter_mut().find(|(it, _)| *it == federate).unwrap().1)
@@ -114,7 +168,9 @@ impl Net {
         let end = self.now + Duration::from_secs_f64(seconds);
         while self.now < end {
             self.turn();
-            let deadlines = self.nodes.iter().map(|node| node.world.next_deadline().min(node.replica.next_deadline()));
+            let deadlines = self.nodes.iter().map(|node| {
+                node.world.next_deadline().min(node.replica.next_deadline()).min(node.resources.next_deadline())
+            });
             let next = if self.in_flight.is_empty() { deadlines.fold(end, Time::min) } else { self.now };
             self.now = next.max(self.now + LATENCY).min(end);
         }
@@ -122,7 +178,7 @@ impl Net {
 
     fn turn(&mut self) {
         let (arriving, now) = (std::mem::take(&mut self.in_flight), self.now);
-        for (index, Node { world, replica, is_cut_off }) in self.nodes.iter_mut().enumerate() {
+        for (index, Node { world, replica, resources, is_cut_off, forgery }) in self.nodes.iter_mut().enumerate() {
             for (group, datagram) in arriving.iter().filter(|_| !*is_cut_off) {
                 if *group == 0 || replica.groups().any(|it| it == *group) {
                     replica.receive(world, datagram, now);
@@ -135,14 +191,25 @@ impl Net {
             for (federate, log) in self.logs.iter_mut().filter(|(it, _)| it.node == index) {
                 world.read(federate.member, |_, notice| log.extend(summary(notice).map(|told| (now, told))));
             }
+            resources.deliver(world, now);
             replica.deliver(world, now);
             world.end_turn();
             replica.transmit(world, now, |group, datagram| {
-                self.in_flight.extend((!*is_cut_off).then(|| (group, datagram.to_vec())));
+                self.in_flight.extend((!*is_cut_off).then(|| (group, forged(datagram, forgery))));
                 true
             });
         }
     }
+}
+
+fn forged(datagram: &[u8], forgery: &Option<(Vec<u8>, Vec<u8>)>) -> Vec<u8> {
+    let mut datagram = datagram.to_vec();
+    if let Some((from, to)) = forgery
+        && let Some(at) = datagram.windows(from.len()).position(|bytes| bytes == from)
+    {
+        datagram[at..at + to.len()].copy_from_slice(to);
+    }
+    datagram
 }
 
 fn summary(notice: Notice<'_>) -> Option<Told> {

@@ -1,6 +1,7 @@
 //! `simfed keys`: makes the keys and certificates that gateways and their users prove themselves with.
 
 mod certificates;
+mod user;
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -21,12 +22,15 @@ enum Kind {
     Ca(certificates::AuthorityArgs),
     /// Make a site's key and certificate, in a folder to copy to its gateways
     Site(certificates::SiteArgs),
+    /// Make a user's key, for rights and for signing codelets, and print the user
+    User(user::Args),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.kind {
         Kind::Ca(args) => certificates::make_authority(&args)?,
         Kind::Site(args) => certificates::make_site(&args)?,
+        Kind::User(args) => user::run(&args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 
 use super::asking::goes_with_entity_state;
 use super::*;
+use crate::rights::WARRANTS;
 use crate::world::changes::check_size;
 use crate::world::journal::{Payload, What};
 use crate::world::{NodeId, Object, World, WorldError};
@@ -166,11 +167,13 @@ impl World {
         {
             return;
         }
-        if self.desk.claims.len() >= MOST_REQUESTS && !self.desk.claims.contains_key(&(id, request)) {
+        let is_full = self.desk.claims.len() >= MOST_REQUESTS && !self.desk.claims.contains_key(&(id, request));
+        if is_full || !self.may_ask(&negotiation) {
             return self.answer(&negotiation, negotiation.attributes.clone(), Outcome::Refused, now);
         }
         if negotiation.attributes.is_empty() {
-            (negotiation.values, negotiation.tag) = Default::default();
+            negotiation.values.retain(|(id, _)| *id == WARRANTS);
+            negotiation.tag = Vec::new();
         }
         self.queue(negotiation, now);
     }
@@ -253,7 +256,7 @@ impl World {
                 continue;
             };
             let claim = &claim.negotiation;
-            let Some(party) = claim.party.filter(|_| claim.is_acquisition()) else { continue };
+            let Some(party) = claim.party.filter(|_| claim.is_acquisition() && self.may_ask(claim)) else { continue };
             let may_go = |&it: &AttributeId| {
                 let is_released = released.contains(&it) && object.tenure(it) == tenures.of(it);
                 object.node_of(it) == self.node && (is_released || self.is_free(object, it, claim))
@@ -262,7 +265,9 @@ impl World {
             let splits_a_state = moves_entity_state(object, claim)
                 && self.attributes_of(object).any(|it| goes_with_entity_state(it) && !granted.contains(&it));
             if !granted.is_empty() && !splits_a_state {
+                let warrants: Vec<_> = claim.warrants().collect();
                 self.pass(id, &granted, party, Some(request.by), now);
+                self.keep_warrants(id, warrants);
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::*;
+use crate::rights::{WARRANTS, is_always_signed};
 use crate::rpr;
 use crate::world::changes::check_size;
 use crate::world::{Object, World, WorldError};
@@ -41,6 +42,7 @@ impl World {
             );
         }
         let step = if terms.only_if_available { Move::AcquireIfAvailable } else { Move::Acquire };
+        terms.values.extend(self.warrant_for(member, id, party)?.map(|warrant| (WARRANTS, warrant.to_bytes())));
         self.open(member, id, step, attributes, Terms { party: Some(party), ..terms }, now)
     }
 
@@ -49,12 +51,18 @@ impl World {
         &mut self,
         member: Member,
         id: ObjectId,
-        terms: Terms,
+        mut terms: Terms,
         now: Time,
     ) -> Result<RequestId, WorldError> {
         let object = self.existing(id)?;
         let attributes: Vec<_> = terms.values.iter().map(|(attribute, _)| *attribute).collect();
         attributes.iter().try_for_each(|&attribute| self.attribute(object, attribute).map(drop))?;
+        if let Some(&signed) = attributes.iter().find(|&&it| is_always_signed(it)) {
+            let name = &self.attribute(object, signed)?.name;
+            return Err(WorldError::Forbidden(format!("{name} is signed by whoever sets it, so it must be acquired")));
+        }
+        let warrant = self.warrant_for(member, id, Owner::Federate(self.federate_id(member)))?;
+        terms.values.extend(warrant.map(|warrant| (WARRANTS, warrant.to_bytes())));
         self.open(member, id, Move::Change, attributes, terms, now)
     }
 
@@ -226,8 +234,9 @@ impl World {
         });
         let is_done = negotiation.attributes.is_empty();
         let is_acquisition = negotiation.is_acquisition();
-        let is_granted =
-            |(attribute, _): &mut (AttributeId, Vec<u8>)| is_acquisition && object.is_held_by(request.by, *attribute);
+        let is_granted = |(attribute, _): &mut (AttributeId, Vec<u8>)| {
+            is_acquisition && *attribute != WARRANTS && object.is_held_by(request.by, *attribute)
+        };
         let granted: OwnedValues = negotiation.values.extract_if(.., is_granted).collect();
         if !granted.is_empty() && self.update_owned(member, id, &granted, now).is_err() {
             self.desk.asked.entry((id, request)).and_modify(|asked| asked.failure = Some(Outcome::Refused));

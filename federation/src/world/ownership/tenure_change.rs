@@ -4,6 +4,7 @@ use simfed_pdus::dis::SimulationAddress;
 use simfed_pdus::native::Succession;
 
 use super::*;
+use crate::rights::Right;
 use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::world::journal::{Payload, What};
 use crate::world::{Object, Removal, Tenures, World};
@@ -145,7 +146,8 @@ impl World {
         };
         let publishes_class =
             |member| self.seat(member).published.iter().any(|declared| declared.class == object.class);
-        let adopter = self.members().find(|&(member, federate)| Some(federate) != former && publishes_class(member));
+        let may_adopt = |member| publishes_class(member) && self.entitled(member, id, Right::Change).is_ok();
+        let adopter = self.members().find(|&(member, federate)| Some(federate) != former && may_adopt(member));
         if let Some((member, _)) = adopter {
             let is_wanted = |&it: &AttributeId| object.owner(it).is_nobody() && self.publishes(member, object, it);
             self.adopt(member, id, self.attributes_of(object).filter(is_wanted).collect(), now);

@@ -1,0 +1,40 @@
+//! Users, their keys and signatures, and the rules of a protected subtree. `docs/rights.md` is the manual.
+//!
+//! The [world](crate::world::World::act_as) applies them, to its own federates and to what other nodes send.
+
+mod signature;
+mod user;
+
+pub(crate) use signature::{Seal, Subject, WARRANTS, Warrant, is_always_signed, seal_of};
+pub use user::{KeyError, User, UserKey};
+
+/// What a user may do in a protected subtree. Each right includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    /// Add children, and go on changing those.
+    Extend,
+    /// Update, acquire and delete objects, and attach attribute sets to them.
+    Change,
+    /// Change the rules.
+    Administer,
+}
+
+impl std::fmt::Display for Right {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(["extend", "change", "administer"][*self as usize])
+    }
+}
+
+/// Who may do what to an object and all below it. With no administrator they protect nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rules {
+    pub extend: Vec<User>,
+    pub change: Vec<User>,
+    pub administer: Vec<User>,
+}
+
+impl Rules {
+    pub fn allow(&self, user: User, right: Right) -> bool {
+        [&self.extend, &self.change, &self.administer][right as usize..].iter().any(|users| users.contains(&user))
+    }
+}

@@ -1,0 +1,230 @@
+//! The hierarchy: who is whose parent, and the locales that subscribers choose in it.
+//!
+//! An object *declares* its parent in an attribute. Which declarations count follows from the values alone, so nodes
+//! that agree on the values agree on the tree.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use super::journal::{Payload, What};
+use super::member::Member;
+use super::object::Object;
+use super::{ObjectId, World, WorldError};
+use crate::rights::{Right, Rules, User, seal_of};
+use crate::rpr::{Encoding, Typed};
+use crate::schema::ClassId;
+use crate::time::Time;
+use crate::vocabulary::attribute::PARENT;
+use crate::vocabulary::{class, typed};
+
+/// The most ancestors that an object has.
+pub const DEEPEST_TREE: usize = 64;
+
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    /// By child.
+    links: HashMap<ObjectId, Link>,
+    /// Those that declare each parent, which need not exist.
+    declared: HashMap<ObjectId, BTreeSet<ObjectId>>,
+    /// The parents that did not exist when last looked at.
+    absent: HashSet<ObjectId>,
+    /// The rules that protect something, by the object that has them.
+    pub rules: HashMap<ObjectId, Rules>,
+    /// The neighbours of the roots of locales, as subscribers were last told.
+    neighbours: HashMap<ObjectId, Vec<ObjectId>>,
+}
+
+#[derive(Debug)]
+struct Link {
+    parent: ObjectId,
+    seal: Vec<u8>,
+    /// The seal is verified only if someone asks.
+    author: OnceCell<Option<User>>,
+}
+
+impl Tree {
+    /// An id, and then its declared ancestors. In a cycle they repeat until the bound.
+    pub fn lineage(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> + Clone {
+        std::iter::successors(Some(id), |id| self.links.get(id).map(|link| link.parent)).take(DEEPEST_TREE + 1)
+    }
+
+    /// An id and all that are declared below it, parents first, each with its depth.
+    pub fn declared_subtree(&self, root: ObjectId) -> Vec<(ObjectId, usize)> {
+        let (mut found, mut next) = (vec![(root, 0)], 0);
+        while let Some(&(id, depth)) = found.get(next).filter(|(_, depth)| *depth < DEEPEST_TREE) {
+            // Each has one parent, so a cycle can only close at the root.
+            let children = self.declared.get(&id).into_iter().flatten().filter(|&&child| child != root);
+            found.extend(children.map(|&child| (child, depth + 1)));
+            next += 1;
+        }
+        found
+    }
+
+    /// Says whether anything changed.
+    fn set_link(&mut self, child: ObjectId, link: Option<(ObjectId, &[u8])>) -> bool {
+        if self.links.get(&child).map(|old| (old.parent, &old.seal[..])) == link {
+            return false;
+        }
+        if let Some(old) = self.links.remove(&child)
+            && let Some(siblings) = self.declared.get_mut(&old.parent)
+            && siblings.remove(&child)
+            && siblings.is_empty()
+        {
+            self.declared.remove(&old.parent);
+            self.absent.remove(&old.parent);
+        }
+        if let Some((parent, seal)) = link {
+            self.links.insert(child, Link { parent, seal: seal.to_vec(), author: OnceCell::new() });
+            self.declared.entry(parent).or_default().insert(child);
+        }
+        true
+    }
+}
+
+impl Object {
+    /// An attribute's value, if it has one that decodes.
+    pub fn get<T: Encoding>(&self, attribute: Typed<T>) -> Option<T> {
+        attribute.decode(&self.value(attribute.id)?).ok()
+    }
+}
+
+impl World {
+    /// Whether the object's class, or one of its attribute sets, is `class` or below it.
+    pub fn carries(&self, object: &Object, class: ClassId) -> bool {
+        object.classes().any(|it| self.schema.is_a(it, class))
+    }
+
+    /// The object's parent, if that exists and its rules allow the child.
+    ///
+    /// Nodes can close a cycle between them before they hear of each other. Its lowest id then has no parent.
+    pub fn parent_of(&self, child: ObjectId) -> Option<&Object> {
+        let parent = self.object(self.tree.links.get(&child)?.parent)?;
+        let lowest_is_child = self.tree.lineage(parent.id).find(|&id| id <= child) == Some(child);
+        let is_allowed = !self.is_protected(parent.id)
+            || self.author_of(child).is_some_and(|author| self.permits(author, parent.id, Right::Extend));
+        (!lowest_is_child && is_allowed).then_some(parent)
+    }
+
+    /// The object's parent, its parent, and so on.
+    pub fn ancestors_of(&self, id: ObjectId) -> impl Iterator<Item = &Object> {
+        std::iter::successors(self.parent_of(id), |object| self.parent_of(object.id)).take(DEEPEST_TREE)
+    }
+
+    /// The objects whose [parent](Self::parent_of) this is, in order of id.
+    pub fn children_of(&self, id: ObjectId) -> impl Iterator<Item = &Object> {
+        let declared = self.tree.declared.get(&id).into_iter().flatten();
+        declared.filter(|&&child| self.parent_of(child).is_some()).filter_map(|&child| self.object(child))
+    }
+
+    /// The object and all below it, parents before their children.
+    pub fn subtree(&self, root: ObjectId) -> Vec<&Object> {
+        let (mut found, mut next) = (Vec::from_iter(self.object(root)), 0);
+        while let Some(object) = found.get(next) {
+            found.extend(self.children_of(object.id).filter(|child| child.id != root));
+            next += 1;
+        }
+        found
+    }
+
+    /// The user who gave the object its parent.
+    pub(super) fn author_of(&self, child: ObjectId) -> Option<User> {
+        *self.tree.links.get(&child)?.author.get_or_init(|| self.signer_of(self.object(child)?, PARENT))
+    }
+
+    /// Narrows a federate's objects to a subtree and the subtrees of its root's `Neighbours`, or widens them again.
+    pub fn set_locale(&mut self, member: Member, root: Option<ObjectId>) {
+        self.change_interest(member, |interest| interest.locale = root);
+        let roots = self.seats.iter().flatten().filter_map(|seat| seat.interest.locale);
+        self.tree.neighbours = roots.map(|root| (root, self.neighbours_of(root))).collect();
+    }
+
+    /// Whether the object is in the locale of `root`, which need not be any federate's.
+    pub fn is_in_locale(&self, root: ObjectId, id: ObjectId) -> bool {
+        let decoded = OnceCell::new();
+        let neighbours =
+            || self.tree.neighbours.get(&root).unwrap_or_else(|| decoded.get_or_init(|| self.neighbours_of(root)));
+        let mut lineage = std::iter::once(id).chain(self.ancestors_of(id).map(Object::id));
+        lineage.any(|id| id == root || neighbours().contains(&id))
+    }
+
+    fn neighbours_of(&self, root: ObjectId) -> Vec<ObjectId> {
+        self.object(root).and_then(|root| root.get(typed::NEIGHBOURS)).unwrap_or_default()
+    }
+
+    /// Refuses a parent that would close a cycle or make the tree too deep.
+    pub(super) fn check_parent(&self, child: ObjectId, parent: ObjectId) -> Result<(), WorldError> {
+        if self.tree.lineage(parent).any(|id| id == child) {
+            return Err(WorldError::Cycle { child, parent });
+        }
+        let above = 1 + self.ancestors_of(parent).count();
+        let below = self.tree.declared_subtree(child).last().map_or(0, |(_, depth)| *depth);
+        if above + below > DEEPEST_TREE {
+            return Err(WorldError::TooLarge { what: "a chain of parents", most: DEEPEST_TREE });
+        }
+        Ok(())
+    }
+
+    /// Keeps the tree true to an object that has changed or ended.
+    #[inline]
+    pub(super) fn follow_in_tree(&mut self, slot: usize, time: Time) {
+        let object = self.store.at(slot);
+        let is_parent = || !self.tree.declared.is_empty() && self.tree.declared.contains_key(&object.id);
+        if object.details.as_ref().is_some_and(|details| details.bears_on_tree) || is_parent() {
+            self.index(slot, time);
+        }
+    }
+
+    /// Indexes the objects whose classes have only now become known.
+    pub(super) fn index_all(&mut self) {
+        for slot in 0..self.slots() {
+            if self.object_at(slot).is_some() {
+                self.follow_in_tree(slot, self.now);
+            }
+        }
+    }
+
+    #[cold]
+    fn index(&mut self, slot: usize, time: Time) {
+        let object = self.store.at(slot);
+        let (id, has) = (object.id, |class| !object.removed && self.carries(object, class));
+        let parent = object.get(typed::PARENT).flatten().filter(|_| has(class::NODE));
+        let rules = object.get(typed::RULES).filter(|rules| !rules.administer.is_empty() && has(class::RIGHTS));
+        let seal = object.stored(seal_of(PARENT)).map_or(&[][..], |seal| &seal.bytes);
+        let is_relinked = self.tree.set_link(id, parent.map(|parent| (parent, seal)));
+        self.tree.absent.extend(parent.filter(|&parent| self.store.by_id(parent).is_none()));
+        let has_come_or_gone = match object.removed {
+            true => self.tree.declared.contains_key(&id) && self.tree.absent.insert(id),
+            false => self.tree.absent.remove(&id),
+        };
+        let has_new_rules = self.tree.rules.get(&id) != rules.as_ref();
+        match rules {
+            Some(rules) => self.tree.rules.insert(id, rules),
+            None => self.tree.rules.remove(&id),
+        };
+        if self.tree.neighbours.get(&id).is_some_and(|told| *told != self.neighbours_of(id)) {
+            self.tree.neighbours.insert(id, self.neighbours_of(id));
+            self.review_all();
+        }
+        if is_relinked || has_come_or_gone || has_new_rules {
+            self.reshaped(id, time);
+        }
+        self.carry_below(slot);
+    }
+
+    /// Follows a change in which objects are below `root`, or in the rules that they are under.
+    fn reshaped(&mut self, root: ObjectId, time: Time) {
+        let is_watched = !self.tree.neighbours.is_empty();
+        if !is_watched && !self.is_protected(root) {
+            return;
+        }
+        for (id, _) in self.tree.declared_subtree(root) {
+            let Some(slot) = self.object(id).map(Object::slot) else { continue };
+            if is_watched {
+                self.journal.note(Member::DERIVER, time, What::Description { slot }, Payload::EMPTY);
+            }
+            self.sign_anew(slot, time);
+        }
+    }
+}
