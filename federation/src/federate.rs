@@ -49,7 +49,7 @@ pub use error::{Error, Result};
 pub use fields::Fields;
 pub use frame::{Change, Frame, Instance, Interaction, Update};
 pub use names::Attributes::All;
-pub use names::{Attributes, ClassName};
+pub use names::{Attributes, ClassName, attribute as find_attribute, classes_of};
 pub use objects::NewObject;
 pub use ownership::Request;
 pub use pose::Pose;

@@ -1,6 +1,8 @@
 //! The shared simulation world: schema, objects, motion, interest and the UDP transport.
 
 pub mod cells;
+#[cfg(feature = "codelets")]
+pub mod codelets;
 pub mod deadlines;
 pub mod federate;
 pub mod filter;

@@ -25,7 +25,7 @@ impl From<ClassId> for ClassName<'_> {
 
 impl ClassName<'_> {
     /// The class, of the `preferred` kind if both kinds have the name.
-    pub(super) fn find(self, schema: &Schema, preferred: ClassKind) -> Result<&Class> {
+    pub fn find(self, schema: &Schema, preferred: ClassKind) -> Result<&Class> {
         let name = match self {
             Self::Id(id) => return Ok(schema.class(id).ok_or(WorldError::UnknownClass(id))?),
             Self::Text(name) => name,
@@ -94,12 +94,12 @@ impl Attributes<'_> {
 }
 
 /// An object's class and its attribute sets.
-pub(super) fn classes_of<'s>(schema: &'s Schema, object: &'s Object) -> impl Iterator<Item = &'s Class> + Clone {
+pub fn classes_of<'s>(schema: &'s Schema, object: &'s Object) -> impl Iterator<Item = &'s Class> + Clone {
     object.classes().filter_map(|class| schema.class(class))
 }
 
 /// The attribute or parameter with this name in any of the classes.
-pub(super) fn attribute<'s>(classes: impl Iterator<Item = &'s Class> + Clone, name: &str) -> Result<&'s Attribute> {
+pub fn attribute<'s>(classes: impl Iterator<Item = &'s Class> + Clone, name: &str) -> Result<&'s Attribute> {
     classes.clone().find_map(|class| class.attribute(name)).ok_or_else(|| {
         let names = classes.clone().flat_map(Class::attributes).map(|it| it.name.as_str());
         let hint = nearest(name, names.clone()).unwrap_or_else(|| format!("it has {}", choices(names)));

@@ -4,7 +4,7 @@ use super::names::{self, classes_of};
 use super::node::Node;
 use super::values::borrowed;
 use super::{ClassName, Federate, IntoValues, Result, Values};
-use crate::motion::{Kinematics, Reporter};
+use crate::motion::Kinematics;
 use crate::rpr::{Encoding, Typed, typed};
 use crate::schema::{ClassId, ClassKind, ValueError};
 use crate::time::Time;
@@ -106,11 +106,9 @@ impl Federate {
         }
         self.change_object(id, |node, now| {
             // The object holds what every receiver has, even if the last update was another owner's.
-            let (object, mut receivers) = (node.object(id)?, Reporter::default());
-            if let Some(sent) = object.entity_state().filter(|_| object.is_held_by(node.id, typed::SPATIAL.id)) {
-                receivers.sent(object.valid_at(), &sent.into(), []);
-            }
-            let is_due = receivers.due(&node.thresholds, now, truth, []).is_some();
+            let object = node.object(id)?;
+            let is_due =
+                !object.is_held_by(node.id, typed::SPATIAL.id) || object.is_motion_due(&node.thresholds, now, truth);
             if is_due {
                 node.set(id, typed::SPATIAL, truth, now)?;
             }

@@ -51,7 +51,8 @@ impl Values {
         self
     }
 
-    pub(super) fn encode<'s>(
+    /// The values in their HLA encoding, as attributes or parameters of any of `classes`.
+    pub fn encode<'s>(
         mut self,
         schema: &Schema,
         classes: impl Iterator<Item = &'s Class> + Clone,

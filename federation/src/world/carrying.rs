@@ -67,6 +67,29 @@ fn is_finite(motion: &Kinematics) -> bool {
     motion.position.is_finite() && motion.orientation.to_rotation().is_finite()
 }
 
+impl Object {
+    /// The motion that a node has from its `Place` or its parent's motion, and its `Transform`.
+    pub(crate) fn placed_by(&self, parent: impl FnOnce() -> Option<Kinematics>) -> Option<Kinematics> {
+        let transform = self.get(typed::TRANSFORM);
+        if self.is_entity() && transform.is_none() {
+            return None;
+        }
+        let base = match self.get(typed::PLACE).filter(|_| !self.is_entity()) {
+            Some(place) => at_rest(place.to_ecef(), place.local_to_world()),
+            None => parent()?,
+        };
+        Some(transform.unwrap_or_default().on(base)).filter(is_finite)
+    }
+
+    /// Whether dead reckoning from the entity's last update has drifted from the truth, or a heartbeat is due.
+    #[inline]
+    pub(crate) fn is_motion_due(&self, thresholds: &Thresholds, now: Time, truth: &Kinematics) -> bool {
+        let mut receivers = Reporter::default();
+        self.entity_state().into_iter().for_each(|sent| receivers.sent(self.valid_at, &sent.into(), []));
+        receivers.due(thresholds, now, truth, []).is_some()
+    }
+}
+
 impl World {
     /// Any object's motion in world coordinates at `now`.
     ///
@@ -80,18 +103,10 @@ impl World {
         if !self.carries(object, class::NODE) || object.is_simulated() {
             return None;
         }
-        let transform = object.get(typed::TRANSFORM);
-        if object.is_entity() && transform.is_none() {
-            return None;
-        }
-        let base = match object.get(typed::PLACE).filter(|_| !object.is_entity()) {
-            Some(place) => at_rest(place.to_ecef(), place.local_to_world()),
-            None => {
-                let parent = self.parent_of(object.id)?;
-                self.by_parent(parent, now, depth.checked_sub(1)?).or_else(|| parent.kinematics_at(now))?
-            }
-        };
-        Some(transform.unwrap_or_default().on(base)).filter(is_finite)
+        object.placed_by(|| {
+            let parent = self.parent_of(object.id)?;
+            self.by_parent(parent, now, depth.checked_sub(1)?).or_else(|| parent.kinematics_at(now))
+        })
     }
 
     /// Has the entities at and below an object that has changed compared with their parents.
@@ -142,8 +157,6 @@ impl World {
             }
             None => return,
         };
-        let mut receivers = Reporter::default();
-        object.entity_state().into_iter().for_each(|sent| receivers.sent(object.valid_at, &sent.into(), []));
         let never = Duration::from_secs(u32::MAX.into());
         let thresholds = Thresholds {
             position_m: POSITION_M,
@@ -152,7 +165,7 @@ impl World {
             stationary_heartbeat: never,
             ..Thresholds::default()
         };
-        if receivers.due(&thresholds, now, &truth, []).is_some() {
+        if object.is_motion_due(&thresholds, now, &truth) {
             self.move_for_owner(object.slot(), &truth, now);
         }
     }

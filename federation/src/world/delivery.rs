@@ -15,7 +15,7 @@ use super::object::Object;
 use super::{Envelope, Removal, World};
 use crate::filter::{Filter, Subject, Values};
 use crate::rpr;
-use crate::schema::AttributeId;
+use crate::schema::{AttributeId, Schema};
 
 impl World {
     /// Tells a federate what others have changed since it last asked, in order.
@@ -97,18 +97,7 @@ impl World {
 
     /// An object as filters see it.
     pub fn subject<'a>(&'a self, object: &'a Object) -> Subject<'a> {
-        let entity = object.entity_state();
-        Subject {
-            pdu_type: entity.map(|_| PduType::ENTITY_STATE),
-            version: entity.map(|state| state.pdu().version()),
-            exercise: Some(object.exercise),
-            entity_id: entity.map(|state| state.entity_id()),
-            entity,
-            position: None,
-            schema: Some(&self.schema),
-            class: Some(object.class),
-            values: Some(object),
-        }
+        object.subject(&self.schema)
     }
 
     /// Whether a filter lets a PDU of `exercise` through, judging an event by the last state of the entity it is about.
@@ -124,6 +113,24 @@ impl World {
             return filter.evaluate(&Subject { entity, class, ..subject }) == Some(true);
         }
         passes(filter, &subject)
+    }
+}
+
+impl Object {
+    #[inline]
+    pub(crate) fn subject<'a>(&'a self, schema: &'a Schema) -> Subject<'a> {
+        let entity = self.entity_state();
+        Subject {
+            pdu_type: entity.map(|_| PduType::ENTITY_STATE),
+            version: entity.map(|state| state.pdu().version()),
+            exercise: Some(self.exercise),
+            entity_id: entity.map(|state| state.entity_id()),
+            entity,
+            position: None,
+            schema: Some(schema),
+            class: Some(self.class),
+            values: Some(self),
+        }
     }
 }
 

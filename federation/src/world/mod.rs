@@ -31,6 +31,8 @@
 mod area;
 mod carrying;
 mod changes;
+#[cfg(feature = "codelets")]
+mod copies;
 mod delivery;
 mod derived;
 mod directory;
@@ -51,6 +53,8 @@ mod tree;
 
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
+#[cfg(feature = "codelets")]
+pub(crate) use copies::Touch;
 pub use derived::Timeouts;
 pub use dis::{Heard, Relayed};
 pub use envelope::{Envelope, LONGEST_TAG};
