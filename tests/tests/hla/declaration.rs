@@ -76,7 +76,7 @@ fn declarations_name_what_is_undefined() {
     federate.fails(SubscribeInteractionClass { class: InteractionClassHandle::INVALID }, "InteractionClassNotDefined");
     let fast = SubscribeObjectClassAttributesWithRate { class, attributes: vec![fuel], rate: "Fast".into() };
     federate.fails(fast, "InvalidUpdateRateDesignator");
-    let interactions = vec![federate.interaction_class("WeaponFire")];
+    let interactions = vec![federate.interaction_class("HLAinteractionRoot")];
     federate.fails(PublishObjectClassDirectedInteractions { class, interactions }, "InteractionClassNotDefined");
 }
 
