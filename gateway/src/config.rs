@@ -7,6 +7,7 @@ mod hla;
 mod http;
 mod networks;
 mod record;
+mod reloading;
 mod rights;
 mod secret;
 mod source;
@@ -48,6 +49,8 @@ pub struct Config {
     pub federation: Option<FederationConfig>,
     pub hla: Option<HlaConfig>,
     pub record: Option<RecordOptions>,
+    /// The file as it was written, by which a reload tells what has changed.
+    pub written: toml::Table,
     pub rights: RightsConfig,
 }
 
@@ -83,6 +86,7 @@ impl Default for Config {
             http: None,
             dis: Vec::new(),
             record: None,
+            written: toml::Table::new(),
             rights: RightsConfig::default(),
         }
     }
@@ -101,7 +105,8 @@ impl Config {
 
     fn read(source: &Source<'_>) -> Result<Self, ConfigError> {
         let file: File = toml::from_str(source.text).map_err(|error| source.syntax_error(&error))?;
-        let mut config = Self::default();
+        let written = toml::from_str(source.text).map_err(|error| source.syntax_error(&error))?;
+        let mut config = Self { written, ..Self::default() };
         config.name = file.name.map(|name| source.name(name)).transpose()?.unwrap_or(config.name);
         config.limits.objects = file.max_objects.map_or(config.limits.objects, |most| most.get() as usize);
         if let Some(path) = file.siso {

@@ -17,6 +17,7 @@ mod live;
 mod names;
 mod output;
 mod playback;
+mod reload;
 mod table;
 
 pub use config::Config;

@@ -3,6 +3,7 @@
 mod federation;
 mod hla;
 mod pump;
+mod reload;
 mod snapshot;
 mod sockets;
 mod status;
@@ -16,6 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 
 pub use self::hla::HlaSnapshot;
 pub use self::pump::Station;
+pub use self::reload::{Plan, Reloads};
 pub use self::snapshot::{FederationSnapshot, Snapshot};
 pub use self::status::watch;
 use crate::config::Config;

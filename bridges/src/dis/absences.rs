@@ -6,6 +6,7 @@ use simfed_federation::time::Time;
 use simfed_federation::world::DisKey;
 use simfed_pdus::dis::{EntityStateView, Marking};
 
+use super::reconfiguring::{renumber_keys, renumbered};
 use crate::recent::Recent;
 
 /// At least this many of the latest absences are kept, and at most twice as many.
@@ -67,6 +68,12 @@ impl Absences {
 
     pub fn forget(&mut self, bridge: usize, key: DisKey) {
         self.0.remove(&(bridge, key));
+    }
+
+    pub fn forget_bridge(&mut self, removed: usize) {
+        for generation in self.0.generations_mut() {
+            renumber_keys(generation, |(bridge, key)| Some((renumbered(bridge, removed)?, key)));
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (DisKey, &Absence)> {

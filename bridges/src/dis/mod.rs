@@ -9,6 +9,7 @@ mod intake;
 mod loops;
 mod outlet;
 mod prefetch;
+mod reconfiguring;
 mod senders;
 mod settings;
 mod standby;
@@ -90,18 +91,8 @@ pub struct Networks {
 impl Networks {
     /// Joins a bridge to the world for each of `networks`.
     pub fn new(world: &mut World, networks: impl IntoIterator<Item = Settings>, checker: Checker) -> Self {
-        let join = |settings: Settings| {
-            let member = world.join(&settings.name);
-            if settings.sends {
-                world.subscribe_as_dis(member);
-                world.set_exercise(member, settings.exercise);
-                world.set_filter(member, settings.forward.clone());
-            }
-            let (counters, outbox, outlet) = Default::default();
-            Bridge { settings, member, counters, outbox, outlet, duty: None }
-        };
-        Self {
-            bridges: networks.into_iter().map(join).collect(),
+        let mut all = Self {
+            bridges: Vec::new(),
             own_sources: Vec::new(),
             senders: Senders::default(),
             loops: LoopMemory::default(),
@@ -113,12 +104,9 @@ impl Networks {
             tidy_at: Time::NEVER,
             datagrams: 0,
             scratch: Vec::new(),
-        }
-    }
-
-    /// Names an address that the gateway sends from, so that what comes from it is dropped as an echo.
-    pub fn add_own_source(&mut self, address: SocketAddr) {
-        self.own_sources.push(address);
+        };
+        networks.into_iter().for_each(|settings| all.add_bridge(world, settings));
+        all
     }
 
     #[inline]

@@ -10,6 +10,8 @@ use simfed_federation::time::Time;
 use simfed_federation::world::NodeId;
 use simfed_pdus::dis::{PduView, SimulationAddress};
 
+use super::reconfiguring::{renumber_keys, renumbered};
+
 /// The most senders that are told apart. Further ones share a record per bridge, with the address 0.0.0.0:0.
 pub const MOST_SENDERS: usize = 16_384;
 /// The most simulators whose clocks are followed. Further ones go by arrival time.
@@ -126,6 +128,15 @@ impl Senders {
 
     pub fn iter(&self) -> impl Iterator<Item = &Sender> {
         self.records.iter().flatten()
+    }
+
+    pub fn forget_bridge(&mut self, removed: usize) {
+        self.latest = None;
+        for record in &mut self.records {
+            *record = record.take().and_then(|it| Some(Sender { bridge: renumbered(it.bridge, removed)?, ..it }));
+        }
+        renumber_keys(&mut self.by_address, |(bridge, address)| Some((renumbered(bridge, removed)?, address)));
+        self.other_clocks.retain(|(id, _), _| self.records[id.index()].is_some());
     }
 
     pub fn forget_silent(&mut self, now: Time) {

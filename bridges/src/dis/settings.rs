@@ -7,7 +7,7 @@ use simfed_federation::motion::{Kinematics, MOVING_TIMEOUT, STATIONARY_TIMEOUT};
 use simfed_pdus::dis::SimulationAddress;
 
 /// The settings of one DIS bridge. The default carries everything, unchanged.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub name: String,
     /// Whether anything is heard from this network.

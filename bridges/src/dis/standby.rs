@@ -38,14 +38,13 @@ struct Overheard {
 
 impl Networks {
     /// Makes each bridge share its network, named as in `names`, with the federation's other gateways.
-    /// Until the first [review](Self::review_duties) gives them their duties they stand by.
+    /// Until the first [review](Self::review_duties) gives them their duties they stand by. Calling this again leaves
+    /// alone those whose names are the same.
     pub fn federate(&mut self, world: &mut World, replica: &mut Replica, names: &[NetworkNames]) {
         for (bridge, names) in self.bridges.iter_mut().zip(names) {
-            bridge.duty = Some(Box::new(Duty::new(names, world.federate_id(bridge.member))));
-            // It reads only to tell the loop memory what the federation has carried.
-            if !bridge.settings.sends {
-                world.subscribe_as_dis(bridge.member);
-                world.set_exercise(bridge.member, bridge.settings.exercise);
+            if bridge.duty.as_ref().is_none_or(|duty| duty.names != *names) {
+                bridge.duty = Some(Box::new(Duty::new(names, world.federate_id(bridge.member))));
+                bridge.subscribe(world);
             }
         }
         self.offer_roles(replica);

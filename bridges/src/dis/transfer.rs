@@ -21,6 +21,7 @@ use simfed_pdus::dis::{EntityId, Pdu, SimulationAddress, TransferType, units};
 use self::messages::{CANCEL, Request};
 use super::Networks;
 use super::intake::Source;
+use super::reconfiguring::{renumber_keys, renumbered};
 use crate::counters::DropReason;
 use crate::recent::Recent;
 
@@ -112,6 +113,16 @@ impl Transfers {
 
     pub fn next_deadline(&self) -> Time {
         self.deadline
+    }
+
+    /// Those who wait for an exchange of that bridge time out.
+    pub fn forget_bridge(&mut self, removed: usize) {
+        renumber_keys(&mut self.exchanges, |(id, bridge)| Some((id, renumbered(bridge, removed)?)));
+        for ((_, bridge), exchange) in &mut self.exchanges {
+            if let Stage::Accepted { early: Some((source, _)), .. } = &mut exchange.stage {
+                source.bridge = *bridge;
+            }
+        }
     }
 
     pub fn forget_ended(&mut self, world: &World) {

@@ -52,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let interrupt = Interrupt::on_signals()?;
     let mut simulator = None;
-    let served = serve(&config, &interrupt, |_| {
+    let served = serve(&config, None, &interrupt, |_| {
         tracing::info!("simulating {} entities off Monterey; press Ctrl-C to stop", args.entities);
         let interrupt = interrupt.clone();
         simulator = Some(thread::spawn(move || {

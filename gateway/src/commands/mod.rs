@@ -71,7 +71,8 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    // A gateway outlives its terminal, so a log that cannot be written must not end it.
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).init();
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),

@@ -11,6 +11,7 @@ use crate::config::{Config, DisConfig, Endpoint, FederationConfig, HlaConfig, Ht
 use crate::http::{SenderTable, Server};
 use crate::interrupt::Interrupt;
 use crate::live::{self, Gateway};
+use crate::reload::{Reloader, Reread};
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("networks").multiple(true))]
@@ -38,6 +39,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let reread: Reread<'_> = &|| configure(&args);
+    serve(&reread()?, args.config.as_ref().map(|_| reread), &Interrupt::on_signals()?, |_| Ok(()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The file, with what the command line adds to it.
+fn configure(args: &Args) -> anyhow::Result<Config> {
     let mut config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     if let Some(group) = args.federation {
         ensure!(config.federation.is_none(), "--federation would replace the [federation] table; change `group` there");
@@ -60,18 +68,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         config.http = Some(HttpConfig::from_command_line(args.http)?);
     }
     config.record.iter_mut().for_each(|record| record.overwrite = args.force);
-    serve(&config, &Interrupt::on_signals()?, |_| Ok(()))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(config)
 }
 
-/// Runs a gateway until the interrupt. `started` is called once it is forwarding.
+/// Runs a gateway until the interrupt. `started` is called once it is forwarding, and `reread` at each SIGHUP.
 pub fn serve(
     config: &Config,
+    reread: Option<Reread<'_>>,
     interrupt: &Interrupt,
     started: impl FnOnce(&Gateway) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let server = config.http.as_ref().map(Server::bind).transpose()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let reloader = reread.map(|reread| Reloader::new(config, reread, &runtime)).transpose()?;
     let gateway = Gateway::start(config)?;
     gateway.descriptions().iter().for_each(|line| tracing::info!("{line}"));
     if config.dis.is_empty() && config.federation.is_none() && config.hla.is_none() {
@@ -89,11 +98,18 @@ pub fn serve(
             None => std::future::pending().await,
         }
     };
+    let reloads = async {
+        match reloader {
+            Some(reloader) => reloader.serve(gateway.handle()).await,
+            None => std::future::pending().await,
+        }
+    };
     let outcome = started(&gateway).and_then(|()| {
         runtime.block_on(async {
             tokio::select! {
                 () = interrupt.raised() => Ok(()),
                 stopped = live::watch(gateway.handle(), &senders) => Err(stopped.into()),
+                never = reloads => match never {},
                 served = http => Ok(served?),
             }
         })

@@ -2,6 +2,7 @@
 
 mod federation;
 mod hla;
+mod reloads;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -54,6 +55,7 @@ fn families(snapshot: &Snapshot) -> Families {
         federation::add(&mut page, snapshot);
     }
     snapshot.hla.iter().for_each(|hla| hla::add(&mut page, hla));
+    reloads::add(&mut page, snapshot.reloads);
     if let Some(recording) = snapshot.recording {
         page.counter("recorded_datagrams", "Datagrams written to the recording.", &[], recording.written);
         page.counter("recorded_bytes", "Bytes written to the recording.", &[], recording.bytes);

@@ -47,6 +47,14 @@ impl Hub {
         self.federation = Some(Federation { replica, starting_until: Some(now + LONGEST_START), news: Vec::new() });
     }
 
+    /// Follows a change of the DIS bridges. `networks` has an entry for each.
+    pub fn share_networks(&mut self, networks: &[NetworkNames], now: Time) {
+        if let Some(federation) = &mut self.federation {
+            self.dis.federate(&mut self.world, &mut federation.replica, networks);
+            self.review_federation(now);
+        }
+    }
+
     /// Whether the node has had the federation's objects, or has waited for them as long as it will.
     pub fn is_ready(&self) -> bool {
         self.federation.as_ref().is_none_or(|federation| federation.starting_until.is_none())

@@ -34,13 +34,14 @@ const MOST_TIMED: usize = 16_384;
 pub struct Station {
     pub hub: Hub,
     pub clock: Clock,
+    pub reloads: super::Reloads,
     pub(super) links: Vec<Link>,
     pub(super) recorder: Option<Recorder>,
     pub(super) native: Option<federation::Sockets>,
     pub(super) hla: Option<crate::hla::Sockets>,
     pub(super) inbox: Inbox,
     /// The bridge and arrival of each datagram whose output has yet to leave.
-    in_flight: Vec<(usize, Time)>,
+    pub(super) in_flight: Vec<(usize, Time)>,
     recording_due: Time,
     stop_at: Time,
     /// While stopping: nothing has arrived since the runtime was last left to look at the sockets.
@@ -54,12 +55,11 @@ impl Station {
         native: Option<federation::Sockets>,
         recorder: Option<Recorder>,
     ) -> Self {
-        for sender in links.iter().flat_map(|link| &link.senders) {
-            hub.dis.add_own_source(sender.local_address());
-        }
+        hub.dis.set_own_sources(links.iter().flat_map(Link::sources));
         Self {
             hub,
             clock: Clock::start(),
+            reloads: Default::default(),
             links,
             recorder,
             native,

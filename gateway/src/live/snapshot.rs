@@ -20,7 +20,15 @@ pub struct Snapshot {
     pub findings: [(Rule, usize, u64); Rule::ALL.len()],
     pub hla: Option<HlaSnapshot>,
     pub recording: Option<RecordCounts>,
+    pub reloads: super::Reloads,
     pub federation: Option<FederationSnapshot>,
+}
+
+impl Snapshot {
+    /// A reload may have moved it since another snapshot.
+    pub fn bridge(&self, name: &str) -> Option<&BridgeSnapshot> {
+        self.bridges.iter().find(|bridge| bridge.name == name)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +89,7 @@ impl Station {
             objects: hub.world.object_count(),
             derivation_failures: hub.world.derivation_failures(),
             bridges,
+            reloads: self.reloads,
             federation: self.federation_snapshot(),
             findings: hub.dis.checker().totals(),
             hla: hub.hla.as_deref().map(HlaSnapshot::of),

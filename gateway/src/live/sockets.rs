@@ -1,6 +1,6 @@
 //! The sockets of one bridge.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use simfed_bridges::dis::NetworkNames;
 use simfed_federation::net::{Listener, Sender, local_addresses};
@@ -19,21 +19,32 @@ pub(super) struct Link {
 
 impl Link {
     pub fn open(bridge: &DisConfig) -> Result<Self, ConfigError> {
-        let interface = bridge.interface.as_ref();
-        let listener = bridge.listen.map(|address| Listener::open(address, interface)).transpose();
-        let listener = listener.map_err(|error| bridge.error(error))?;
-        let senders = bridge.send.iter().map(|&address| Sender::open(address, interface, bridge.ttl));
-        let senders = senders.collect::<Result<_, _>>().map_err(|error| bridge.error(error))?;
-        let is_wildcard = bridge.listen.is_some_and(|listen| listen.ip().is_unspecified());
+        Ok(Self::new(Self::open_listener(bridge)?, Self::open_senders(bridge)?))
+    }
+
+    pub fn open_listener(bridge: &DisConfig) -> Result<Option<Listener>, ConfigError> {
+        let listener = bridge.listen.map(|address| Listener::open(address, bridge.interface.as_ref()));
+        listener.transpose().map_err(|error| bridge.error(error))
+    }
+
+    pub fn open_senders(bridge: &DisConfig) -> Result<Vec<Sender>, ConfigError> {
+        let senders = bridge.send.iter().map(|&address| Sender::open(address, bridge.interface.as_ref(), bridge.ttl));
+        senders.collect::<Result<_, _>>().map_err(|error| bridge.error(error))
+    }
+
+    pub fn new(listener: Option<Listener>, senders: Vec<Sender>) -> Self {
+        let is_wildcard = listener.as_ref().is_some_and(|listener| listener.local_address().ip().is_unspecified());
         let own_addresses = if is_wildcard { local_addresses() } else { Vec::new() };
-        Ok(Self { listener, senders, own_addresses, trouble: None })
+        Self { listener, senders, own_addresses, trouble: None }
+    }
+
+    /// The addresses that it sends from.
+    pub fn sources(&self) -> impl Iterator<Item = SocketAddr> {
+        self.senders.iter().map(Sender::local_address)
     }
 
     pub fn network_names(&self, bridge: &DisConfig) -> Result<NetworkNames, ConfigError> {
-        Ok(NetworkNames {
-            sources: self.senders.iter().map(Sender::local_address).collect(),
-            ..bridge.network_names()?
-        })
+        Ok(NetworkNames { sources: self.sources().collect(), ..bridge.network_names()? })
     }
 
     pub fn describe(&self, bridge: &DisConfig) -> String {

@@ -79,19 +79,16 @@ impl Station {
 
 /// Every bridge of a federation stands by while it starts, which is no news.
 fn changes_of_duty(now: &Snapshot, earlier: Option<&Snapshot>) -> Vec<String> {
-    let stands_by = |snapshot: &Snapshot, index: usize| {
-        snapshot.federation.as_ref().is_some_and(|it| it.is_ready) && snapshot.bridges[index].stands_by
+    let stands_by = |snapshot: &Snapshot, name: &str| {
+        snapshot.federation.as_ref().is_some_and(|it| it.is_ready)
+            && snapshot.bridge(name).is_some_and(|it| it.stands_by)
     };
-    let change = |index| match (earlier.is_some_and(|earlier| stands_by(earlier, index)), stands_by(now, index)) {
+    let change = |name| match (earlier.is_some_and(|earlier| stands_by(earlier, name)), stands_by(now, name)) {
         (false, true) => Some("stands by, as another gateway works its network"),
         (true, false) => Some("has taken over its network"),
         _ => None,
     };
-    now.bridges
-        .iter()
-        .enumerate()
-        .filter_map(|(index, it)| Some(format!("bridge {}: {}", it.name, change(index)?)))
-        .collect()
+    now.bridges.iter().filter_map(|it| Some(format!("bridge {}: {}", it.name, change(&it.name)?))).collect()
 }
 
 fn losses(now: &Snapshot, earlier: Option<&Snapshot>) -> Vec<String> {
@@ -107,8 +104,8 @@ fn losses(now: &Snapshot, earlier: Option<&Snapshot>) -> Vec<String> {
         (|it| it.untracked, "the world is full, so new entities are forwarded but not listed; raise `max_objects`"),
     ];
     let mut losses = Vec::new();
-    for (index, bridge) in now.bridges.iter().enumerate() {
-        let before = |count: &Count| earlier.map_or(0, |earlier| count(&earlier.bridges[index].counters));
+    for bridge in &now.bridges {
+        let before = |count: &Count| earlier.and_then(|it| it.bridge(&bridge.name)).map_or(0, |it| count(&it.counters));
         let grown = kinds.iter().filter(|(count, _)| count(&bridge.counters) > before(count));
         losses.extend(grown.map(|(_, words)| format!("bridge {}: {words}", bridge.name)));
     }
@@ -128,7 +125,9 @@ fn losses(now: &Snapshot, earlier: Option<&Snapshot>) -> Vec<String> {
 fn summary(now: &Snapshot, earlier: &Snapshot, interval: Duration) -> String {
     let total = |snapshot: &Snapshot, count: Count| snapshot.bridges.iter().map(|it| count(&it.counters)).sum::<u64>();
     let rate = |count| {
-        HumanCount(((total(now, count) - total(earlier, count)) as f64 / interval.as_secs_f64()).round() as u64)
+        HumanCount(
+            (total(now, count).saturating_sub(total(earlier, count)) as f64 / interval.as_secs_f64()).round() as u64
+        )
     };
     let lost = total(now, |it| {
         DropReason::ALL.iter().filter(|reason| reason.is_loss()).map(|&reason| it.dropped(reason)).sum()

@@ -10,6 +10,7 @@ mod native_tools;
 mod operating;
 mod outside;
 mod relaying;
+mod reloading;
 mod scanning;
 
 use simfed_federation::geodesy::{Attitude, Geodetic};

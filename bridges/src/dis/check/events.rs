@@ -17,7 +17,7 @@ const MOST_AWAITED: usize = 4096;
 /// A finding that is withdrawn if its shooter is heard in time.
 #[derive(Debug)]
 pub(super) struct Awaited {
-    key: Key,
+    pub key: Key,
     finding: Finding,
     pub until: Time,
 }

@@ -81,7 +81,7 @@ pub(super) type Key = (usize, SocketAddr, Rule);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Table {
-    table: HashMap<Key, Finding>,
+    pub table: HashMap<Key, Finding>,
     totals: [u64; Rule::ALL.len()],
     unlisted: u64,
     pub news: Vec<Finding>,

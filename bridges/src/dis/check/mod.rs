@@ -25,6 +25,7 @@ pub(super) use tracks::Step;
 
 use self::findings::{Key, Table, Words};
 use super::Settings;
+use super::reconfiguring::{renumber_keys, renumbered};
 use super::senders::{SenderId, Senders};
 
 /// Where and when a PDU was heard.
@@ -89,6 +90,15 @@ impl Checker {
     /// A few of the findings that are new since the last call. Logging these limits the rate by sender and rule.
     pub fn take_news(&mut self) -> Vec<Finding> {
         std::mem::take(&mut self.findings.news)
+    }
+
+    pub(super) fn forget_bridge(&mut self, removed: usize) {
+        let renumber = |(bridge, sender, rule): Key| Some((renumbered(bridge, removed)?, sender, rule));
+        renumber_keys(&mut self.findings.table, renumber);
+        self.awaited.retain(|_, awaited| renumber(awaited.key).map(|key| awaited.key = key).is_some());
+        if removed < self.beginnings.len() {
+            self.beginnings.remove(removed);
+        }
     }
 
     pub(super) fn tidy(&mut self, now: Time) {

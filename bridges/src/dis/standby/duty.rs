@@ -93,6 +93,7 @@ impl Task {
 /// A bridge's share of the work on its networks.
 #[derive(Debug)]
 pub(in crate::dis) struct Duty {
+    pub(super) names: NetworkNames,
     pub hearing: Task,
     pub sending: Task,
     pub(super) heard: Held<Overheard>,
@@ -114,6 +115,7 @@ impl Duty {
         let bridge = bridge_roles.first().map(|role| role ^ u64::from(federate.number));
         let sources = sends.iter().flat_map(|it| names.sources.iter().map(|&from| role("source", it) ^ packed(from)));
         Self {
+            names: names.clone(),
             hearing: Task::new(word("hears"), hears),
             sending: Task::new(word("sends"), sends),
             heard: Held::default(),

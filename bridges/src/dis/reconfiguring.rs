@@ -1,0 +1,88 @@
+//! Adding, changing and removing bridges while the others carry on.
+
+use std::net::SocketAddr;
+
+use simfed_federation::rpr::class::{INTERACTION_ROOT, OBJECT_ROOT};
+use simfed_federation::time::Time;
+use simfed_federation::world::{Object, Removal, World};
+
+use super::{Bridge, Networks, Settings, outlet};
+use crate::counters::DropReason;
+
+/// What becomes of a bridge's index when the bridge at `removed` goes.
+pub(super) fn renumbered(bridge: usize, removed: usize) -> Option<usize> {
+    (bridge != removed).then(|| bridge - usize::from(bridge > removed))
+}
+
+/// Gives a map's entries new keys, and drops those that get none.
+pub(super) fn renumber_keys<K, V, M>(map: &mut M, renumber: impl Fn(K) -> Option<K>)
+where
+    M: Default + IntoIterator<Item = (K, V)> + FromIterator<(K, V)>,
+{
+    *map = std::mem::take(map).into_iter().filter_map(|(key, value)| Some((renumber(key)?, value))).collect();
+}
+
+impl Networks {
+    /// Joins a further bridge to the world. At the next [`Self::deliver`] its network is sent the entities that exist.
+    pub fn add_bridge(&mut self, world: &mut World, settings: Settings) {
+        let (member, (counters, outbox, outlet)) = (world.join(&settings.name), Default::default());
+        let bridge = Bridge { settings, member, counters, outbox, outlet, duty: None };
+        bridge.subscribe(world);
+        self.bridges.push(bridge);
+    }
+
+    /// Gives a bridge new settings, and keeps its counters, its senders and the entities that it speaks for.
+    /// `has_moved` says that it now sends to other addresses. Call this between turns.
+    pub fn change_bridge(&mut self, world: &mut World, index: usize, settings: Settings, has_moved: bool) {
+        let bridge = &mut self.bridges[index];
+        let old = std::mem::replace(&mut bridge.settings, settings);
+        let exercise = |it: &Settings| (it.exercise, it.wire_exercise);
+        if has_moved || exercise(&old) != exercise(&bridge.settings) {
+            bridge.start_afresh(world);
+            bridge.subscribe(world);
+        } else if old.forward != bridge.settings.forward {
+            world.set_filter(bridge.member, bridge.settings.forward.clone());
+        }
+    }
+
+    /// Takes a bridge away, and moves those after it down by one. The entities that it spoke for time out at
+    /// once. They are not deactivated, since another gateway may go on passing them. End the turn after this.
+    pub fn remove_bridge(&mut self, world: &mut World, index: usize, now: Time) {
+        let member = self.bridges.remove(index).member;
+        let is_its = |object: &&Object| object.is_simulated() && object.updated_by() == world.federate_id(member);
+        for (id, slot) in world.objects().filter(is_its).map(|it| (it.id(), it.slot())).collect::<Vec<_>>() {
+            self.timeouts.clear(slot);
+            // It fails only if the entity has gone with an earlier one.
+            _ = world.withdraw(member, id, Removal::TimedOut, now);
+        }
+        world.resign(member, now);
+        self.transfers.forget_bridge(index);
+        self.senders.forget_bridge(index);
+        self.absences.forget_bridge(index);
+        self.checker.forget_bridge(index);
+    }
+
+    /// Names the addresses that the gateway sends from, so that what comes from them is dropped as an echo.
+    pub fn set_own_sources(&mut self, addresses: impl Iterator<Item = SocketAddr>) {
+        self.own_sources = addresses.collect();
+    }
+}
+
+impl Bridge {
+    pub(super) fn subscribe(&self, world: &mut World) {
+        // In a federation, one that sends nothing still reads, to tell the loop memory what the federation has carried.
+        if self.settings.sends || self.duty.is_some() {
+            world.subscribe_as_dis(self.member);
+            world.set_exercise(self.member, self.settings.exercise);
+            world.set_filter(self.member, self.settings.forward.clone());
+        }
+    }
+
+    /// Forgets what the former audience was told, with no goodbye: the new one must not hear of it.
+    fn start_afresh(&mut self, world: &mut World) {
+        [OBJECT_ROOT, INTERACTION_ROOT].into_iter().for_each(|root| world.unsubscribe(self.member, root));
+        world.read(self.member, |_, _| {});
+        self.outbox.iter().for_each(|unsent| self.counters.count_dropped_pdus(DropReason::QueueFull, unsent));
+        (self.outbox, self.outlet) = (Default::default(), outlet::State::default());
+    }
+}
