@@ -102,6 +102,13 @@ impl Reporter {
         }
     }
 
+    /// The greater of the receivers' errors in position and orientation, each as a multiple of its threshold.
+    pub fn error(&self, thresholds: &Thresholds, now: Time, truth: &Kinematics) -> f64 {
+        let shown = self.kinematics.after(self.sent_at.map_or(0.0, |sent_at| now.seconds_since(sent_at)));
+        let turn = shown.orientation.angle_to(truth.orientation).to_degrees();
+        (shown.position.distance(truth.position) / thresholds.position_m).max(turn / thresholds.orientation_deg)
+    }
+
     /// Takes the state that is true at `now` as sent, due or not.
     pub fn sent(&mut self, now: Time, kinematics: &Kinematics, parts: impl IntoIterator<Item = Articulation>) {
         self.sent_at = Some(now);
