@@ -1,6 +1,7 @@
 //! The shared simulation world: schema, objects, motion, interest and the UDP transport.
 
 pub mod cells;
+pub mod coastlines;
 #[cfg(feature = "codelets")]
 pub mod codelets;
 pub mod deadlines;
