@@ -18,7 +18,7 @@ mod write;
 
 pub use datagram::Datagram;
 pub use dump::Dumper;
-pub use native::{Announcements, NativeReport, NativeSelector, NodeReport, ObjectReport, StreamReport};
+pub use native::{Announcements, Mirror, NativeReport, NativeSelector, NodeReport, ObjectReport, StreamReport};
 pub use protocol::{Classifier, Protocol};
 pub use read::{ReadError, Reader, Skipped, Warning};
 pub use record::{RecordCounts, RecordError, RecordOptions, RecordStatus, Recorder};

@@ -13,7 +13,8 @@ pub use census::{NativeReport, NodeReport, ObjectReport, StreamReport};
 pub use judge::NativeSelector;
 pub(crate) use judge::is_true_of_interaction;
 pub(crate) use lines::{describe, describe_fault};
-pub(crate) use mirror::{Mirror, Mirrors};
+pub use mirror::Mirror;
+pub(crate) use mirror::Mirrors;
 use simfed_federation::schema::{Module, Schema};
 use simfed_pdus::native::{self, Stream};
 

@@ -116,6 +116,16 @@ impl Smoother {
         }
     }
 
+    /// When the error that is fading was found, and its parts, for whoever must save a smoother exactly.
+    pub fn correction(&self) -> (Time, [DVec3; 4]) {
+        (self.corrected_at, [self.displacement.value, self.displacement.rate, self.turn.value, self.turn.rate])
+    }
+
+    /// The same smoother with a saved [correction](Self::correction).
+    pub fn with_correction(self, corrected_at: Time, [value, rate, angle, spin]: [DVec3; 4]) -> Self {
+        Self { corrected_at, displacement: Offset { value, rate }, turn: Offset { value: angle, rate: spin }, ..self }
+    }
+
     fn reckoned(&self, now: Time) -> Pose {
         Pose::of(self.state.after(now.seconds_since(self.true_at)))
     }
