@@ -34,6 +34,8 @@ drop_reasons! {
     Accept "accept_filter",
     /// Stopped on the way out by the `forward` filter.
     Forward "forward_filter",
+    /// An Entity State that the receivers' dead reckoning makes needless.
+    Thinned "thinned",
     /// Another gateway of the federation works this network.
     Standby "standby",
     /// A state from a simulator that has handed the entity over.

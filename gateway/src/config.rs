@@ -11,6 +11,7 @@ mod reloading;
 mod rights;
 mod secret;
 mod source;
+mod thin;
 mod timeouts;
 mod values;
 

@@ -1,6 +1,7 @@
 //! From the world to datagrams.
 
 mod objects;
+mod thinning;
 
 use std::time::Duration;
 
@@ -36,6 +37,7 @@ pub(super) struct State {
     /// While every entity is being sent again: the next slot, and when.
     restating: Option<(usize, Time)>,
     objects: objects::Objects,
+    pub thinning: thinning::Thinning,
     /// The incoming datagram whose PDUs the outbox's last datagram holds, or 0.
     open_datagram: u32,
     made: Vec<u8>,
@@ -51,6 +53,7 @@ impl State {
             .map_or(Time::NEVER, |(_, due)| due)
             .min(self.heartbeats.next())
             .min(self.objects.heartbeats.next())
+            .min(self.thinning.reviews.next())
     }
 
     /// Sends every entity again, since some of what this network should have had is lost.
@@ -91,6 +94,7 @@ impl Bridge {
         let (member, due) = (self.member, self.outlet.heartbeats.take_due(now));
         let mut outlet = self.outlet(loops, now);
         outlet.beat_objects(world);
+        outlet.review_thinned(world, member);
         for object in due.into_iter().filter_map(|slot| world.object_at(slot)) {
             if world.is_in_scope(member, object) && !object.is_simulated() {
                 outlet.announce(object, now, outlet.settings.heartbeat);
@@ -155,7 +159,17 @@ impl Outlet<'_> {
 
     #[inline]
     fn take(&mut self, world: &World, notice: Notice<'_>) {
+        let is_thinned = self.settings.thin.is_some();
+        if let (true, Notice::Discovered(object, _)) = (is_thinned, notice) {
+            self.state.thinning.forget(object);
+        }
         match notice {
+            Notice::Discovered(object, update @ Update { content: Content::Dis(_), .. })
+            | Notice::Updated(object, update @ Update { content: Content::Dis(_), .. })
+                if is_thinned =>
+            {
+                self.thin(object, update);
+            }
             Notice::Discovered(object, Update { content: Content::Dis(pdus), .. })
             | Notice::Updated(object, Update { content: Content::Dis(pdus), .. })
             | Notice::Removed(object, _, Update { content: Content::Dis(pdus), .. }) => {
@@ -177,7 +191,10 @@ impl Outlet<'_> {
             Notice::Updated(object, Update { content: Content::Values(values), time, .. }) => {
                 // The object shows the end of the turn, which an earlier notice may have had announced.
                 let is_news = self.state.announced.get(object.slot()) != Some(&object.version());
-                if is_news && (values.is_empty() || values.iter().any(|(attribute, _)| rpr::is_carried(attribute))) {
+                if is_news
+                    && (values.is_empty() || values.iter().any(|(attribute, _)| rpr::is_carried(attribute)))
+                    && (object.entity_state().is_none() || self.is_needed(object, object.pdus(), object.valid_at()))
+                {
                     self.announce(object, time, self.first_heartbeat(object));
                 }
             }
@@ -247,6 +264,10 @@ impl Outlet<'_> {
             patch::set_coupled(&mut made, false);
             patch::set_appearance(&mut made, state.appearance().with_deactivated(true));
         }
+        let is_thinned = self.settings.thin.is_some();
+        if is_thinned && !deactivated {
+            self.state.thinning.complete(object, &mut made);
+        }
         // A DIS entity keeps the last time that its own simulator gave, since receivers compare timestamps.
         if object.is_simulated() {
             patch::set_timestamp(&mut made, latest.pdu().timestamp());
@@ -256,6 +277,10 @@ impl Outlet<'_> {
                 advance_entity_state(&mut made, time.seconds_since(object.valid_at()));
             }
             patch::set_timestamp(&mut made, time.into());
+        }
+        if is_thinned {
+            let true_at = if object.is_simulated() { object.valid_at() } else { time.max(object.valid_at()) };
+            self.state.thinning.note_sent(object, &mut made, true_at);
         }
         self.send(DisPdus { bytes: &made, datagram: 0, padding: 0 }, object.exercise(), true);
         self.state.made = made;

@@ -37,6 +37,9 @@ impl Networks {
         let bridge = &mut self.bridges[index];
         let old = std::mem::replace(&mut bridge.settings, settings);
         let exercise = |it: &Settings| (it.exercise, it.wire_exercise);
+        if old.thin != bridge.settings.thin {
+            bridge.outlet.thinning = Default::default();
+        }
         if has_moved || exercise(&old) != exercise(&bridge.settings) {
             bridge.start_afresh(world);
             bridge.subscribe(world);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use simfed_federation::filter::Filter;
-use simfed_federation::motion::{Kinematics, MOVING_TIMEOUT, STATIONARY_TIMEOUT};
+use simfed_federation::motion::{Kinematics, MOVING_TIMEOUT, STATIONARY_TIMEOUT, Thresholds};
 use simfed_pdus::dis::SimulationAddress;
 
 /// The settings of one DIS bridge. The default carries everything, unchanged.
@@ -24,6 +24,8 @@ pub struct Settings {
     pub simulation_address: SimulationAddress,
     pub accept: Option<Filter>,
     pub forward: Option<Filter>,
+    /// How wrong receivers may be about an entity before it is sent. The heartbeats in it are not used.
+    pub thin: Option<Thresholds>,
     pub bundling: Bundling,
     /// On this network the body-axis acceleration of algorithms 8 and 9 includes the centripetal term.
     pub centripetal: bool,
@@ -54,6 +56,7 @@ impl Default for Settings {
             simulation_address: SimulationAddress::new(65_000, 1),
             accept: None,
             forward: None,
+            thin: None,
             bundling: Bundling::AsReceived,
             centripetal: false,
             heartbeat: Duration::from_secs(5),

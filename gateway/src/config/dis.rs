@@ -127,6 +127,7 @@ pub(super) struct Table {
     simulation_address: Option<SimulationAddress>,
     accept: Option<Spanned<Filter>>,
     forward: Option<Spanned<Filter>>,
+    thin: Option<super::thin::Table>,
     bundle: Option<bool>,
     bundle_bytes: Option<Spanned<i64>>,
     #[serde(default)]
@@ -179,6 +180,7 @@ pub(super) fn check(
         simulation_address: table.simulation_address.unwrap_or(usual.simulation_address),
         accept: filter(table.accept)?,
         forward: filter(table.forward)?,
+        thin: table.thin.map(Into::into),
         bundling: match table.bundle {
             None => Bundling::AsReceived,
             Some(false) => Bundling::Never,
@@ -222,6 +224,7 @@ fn contradiction(bridge: &DisConfig, has_idle_bundle_size: bool) -> Option<&'sta
         ),
         (settings.accept.is_some() && !settings.listens, "`accept` filters what comes in, but there is no `listen`"),
         (settings.forward.is_some() && !settings.sends, "`forward` filters what goes out, but there is no `send`"),
+        (settings.thin.is_some() && !settings.sends, "`thin` thins what goes out, but there is no `send`"),
         (bridge.send.iter().enumerate().any(is_repeated), "`send` has the same address twice"),
         (has_idle_bundle_size, "`bundle_bytes` needs `bundle = true`"),
     ];

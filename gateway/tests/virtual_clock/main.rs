@@ -9,6 +9,7 @@ mod loops;
 mod rig;
 mod rpr;
 mod standby;
+mod thinning;
 mod timing;
 mod transfers;
 mod why;
