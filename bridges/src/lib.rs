@@ -7,4 +7,5 @@ pub mod counters;
 pub mod dis;
 #[cfg(feature = "hla")]
 pub mod hla;
+pub mod json;
 mod recent;

@@ -54,6 +54,7 @@ pub use objects::NewObject;
 pub use ownership::Request;
 pub use pose::Pose;
 pub use values::{IntoValues, Values};
+pub use view::differences;
 
 use self::node::Shared;
 use self::view::View;

@@ -5,7 +5,8 @@
 mod signature;
 mod user;
 
-pub(crate) use signature::{Seal, Subject, WARRANTS, Warrant, is_always_signed, seal_of};
+pub use signature::is_always_signed;
+pub(crate) use signature::{Seal, Subject, WARRANTS, Warrant, seal_of};
 pub use user::{KeyError, User, UserKey};
 
 /// What a user may do in a protected subtree. Each right includes those before it.

@@ -1,27 +1,42 @@
 //! The HTTP API and the metrics.
 
+mod classes;
 mod diagnosis;
 mod entities;
 mod federates;
 mod guard;
 mod metrics;
+mod objects;
+mod openapi;
+mod scan;
 mod senders;
+mod websocket;
+mod writes;
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 
-use axum::extract::State;
-use axum::extract::rejection::QueryRejection;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::serve::ListenerExt;
+use axum::{Json, middleware};
+use simfed_federation::schema::limits::XML_BYTES;
 use simfed_pdus::names::Names;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 pub use self::guard::why_foreign;
 pub use self::senders::SenderTable;
 use crate::config::{Config, ConfigError, HttpConfig};
 use crate::live::{Handle, Stopped};
+
+/// As long as a FOM module may be.
+const LONGEST_BODY: usize = XML_BYTES;
 
 /// What the handlers share.
 #[derive(Clone)]
@@ -29,6 +44,9 @@ struct Api {
     gateway: Handle,
     senders: SenderTable,
     names: Names,
+    /// The world's name.
+    world: Arc<str>,
+    description: Arc<utoipa::openapi::OpenApi>,
 }
 
 /// An open port that is not yet being served.
@@ -64,24 +82,46 @@ impl Server {
 
     /// Serves until it is dropped.
     pub async fn serve(self, config: &Config, gateway: Handle, senders: SenderTable) -> io::Result<()> {
-        let router = Router::new()
-            .route("/", get(Html(include_str!("http/index.html"))))
-            .route("/healthz", get(health))
+        let (routes, description) = OpenApiRouter::with_openapi(openapi::Description::openapi())
+            .routes(routes!(health))
+            .routes(routes!(describe))
             .route("/metrics", get(metrics::page))
-            .route("/api/entities", get(entities::list))
-            .route("/api/senders", get(senders::list))
-            .route("/api/federates", get(federates::list))
-            .route("/api/findings", get(diagnosis::findings))
-            .route("/api/why", get(diagnosis::why))
-            .fallback(async || Failure(StatusCode::NOT_FOUND, "no such page; / lists the pages".into()))
+            .routes(routes!(entities::list_entities))
+            .routes(routes!(objects::list_objects, objects::create_object))
+            .routes(routes!(objects::get_object, objects::change_object, objects::delete_object))
+            .routes(routes!(classes::list_classes))
+            .routes(routes!(classes::get_class))
+            .routes(routes!(classes::add_module))
+            .routes(routes!(senders::list_senders))
+            .routes(routes!(federates::list_federates))
+            .routes(routes!(diagnosis::findings))
+            .routes(routes!(diagnosis::why))
+            .routes(routes!(websocket::join))
+            .split_for_parts();
+        let (world, description) = (config.name.as_str().into(), openapi::complete(description).into());
+        let router = routes
+            .route("/", get(Html(include_str!("http/index.html"))))
+            .fallback(async || Failure(StatusCode::NOT_FOUND, "no such page; /api/openapi.json lists the pages".into()))
+            .method_not_allowed_fallback(async || {
+                Failure(StatusCode::METHOD_NOT_ALLOWED, "this page takes other methods".into())
+            })
+            .layer(DefaultBodyLimit::max(LONGEST_BODY))
             .layer(middleware::from_fn_with_state(self.guard, guard::check))
-            .with_state(Api { gateway, senders, names: config.names.clone() });
-        axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
+            .with_state(Api { gateway, senders, names: config.names.clone(), world, description });
+        // If this fails, a WebSocket's small messages only wait a little longer.
+        let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|it| drop(it.set_nodelay(true)));
+        axum::serve(listener, router).await
     }
 }
 
-/// The sockets were open before serving began, so what is left to show is that the world's task answers,
-/// and that it has caught up with the federation.
+/// Describes the API in OpenAPI 3.1.
+#[utoipa::path(get, path = "/api/openapi.json", responses((status = OK, body = Object)))]
+async fn describe(State(api): State<Api>) -> Response {
+    Json(&*api.description).into_response()
+}
+
+/// Answers 200 while every socket is open, the world's thread answers, and it has caught up with the federation.
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
 async fn health(State(api): State<Api>) -> Result<&'static str, Failure> {
     match api.gateway.ask(|station| station.hub.is_ready()).await? {
         true => Ok("ok\n"),
@@ -100,13 +140,19 @@ impl Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(serde_json::json!({ "error": self.1 }))).into_response()
+        (self.0, Json(openapi::Refusal { error: self.1 })).into_response()
     }
 }
 
 impl From<Stopped> for Failure {
     fn from(stopped: Stopped) -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, stopped.to_string())
+    }
+}
+
+impl From<PathRejection> for Failure {
+    fn from(rejection: PathRejection) -> Self {
+        Self::bad_request(rejection.body_text())
     }
 }
 

@@ -5,6 +5,7 @@ mod hla;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks};
+use simfed_bridges::json::JsonBridge;
 use simfed_federation::resources::Resources;
 use simfed_federation::time::Time;
 use simfed_federation::world::{NodeId, World};
@@ -23,6 +24,7 @@ pub struct Hub {
     pub world: World,
     pub dis: Networks,
     pub resources: Resources,
+    pub json: JsonBridge,
     pub federation: Option<Federation>,
     pub hla: Option<Box<Hla>>,
 }
@@ -38,7 +40,8 @@ impl Hub {
         let dis = Networks::new(&mut world, bridges, Checker::new(config.names.clone()));
         let hla = config.hla.as_ref().map(|hla| Hla::new(&mut world, &config.name, hla).into());
         let resources = Resources::new(&mut world, Resources::ROOM);
-        Self { world, dis, resources, hla, federation: None }
+        let json = JsonBridge::new(&mut world, config.rights.key.clone());
+        Self { world, dis, resources, json, hla, federation: None }
     }
 
     /// Takes a datagram from a DIS network, and says whether it left anything in an outbox.
@@ -92,6 +95,7 @@ impl Hub {
                 hla.deliver(&mut self.world, now);
             }
             self.resources.deliver(&mut self.world, now);
+            self.json.deliver(&mut self.world, now);
             if self.world.changes_in_turn() == changes {
                 break;
             }

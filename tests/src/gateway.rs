@@ -23,10 +23,20 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 
 /// Makes one request with exactly these header lines, and returns the status and the body.
 pub fn http_get(server: SocketAddr, path: &str, headers: &[&str]) -> std::io::Result<(u16, String)> {
+    http_request(server, "GET", path, headers, b"")
+}
+
+fn http_request(
+    server: SocketAddr,
+    method: &str,
+    path: &str,
+    headers: &[&str],
+    body: &[u8],
+) -> std::io::Result<(u16, String)> {
     let mut stream = TcpStream::connect(server)?;
     stream.set_read_timeout(Some(PATIENCE))?;
     let headers: String = headers.iter().flat_map(|header| [header, "\r\n"]).collect();
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes())?;
+    stream.write_all(&[format!("{method} {path} HTTP/1.0\r\n{headers}\r\n").as_bytes(), body].concat())?;
     let mut response = String::new();
     stream.read_to_string(&mut response)?;
     let (head, body) = response.split_once("\r\n\r\n").expect("an HTTP response");
@@ -75,7 +85,25 @@ impl Gateway {
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
-        http_get(self.http, path, &[&format!("Host: {}", self.http)]).expect("the gateway answers")
+        self.request("GET", path, b"")
+    }
+
+    pub fn request(&self, method: &str, path: &str, body: &[u8]) -> (u16, String) {
+        let headers = [&*format!("Host: {}", self.http), &format!("Content-Length: {}", body.len())];
+        http_request(self.http, method, path, &headers, body).expect("the gateway answers")
+    }
+
+    /// A request with JSON both ways. An empty answer is null.
+    pub fn call(&self, method: &str, path: &str, body: &serde_json::Value) -> (u16, serde_json::Value) {
+        let (status, answer) = self.request(method, path, body.to_string().as_bytes());
+        (status, serde_json::from_str(&answer).unwrap_or_default())
+    }
+
+    /// Creates an object, and returns it.
+    pub fn create(&self, object: serde_json::Value) -> serde_json::Value {
+        let (status, answer) = self.call("POST", "/api/objects", &object);
+        assert_eq!(status, 201, "{answer}");
+        answer
     }
 
     pub fn json(&self, path: &str) -> serde_json::Value {

@@ -5,6 +5,7 @@ use simfed_federation::rpr;
 use simfed_federation::time::Time;
 use simfed_federation::world::{DisKey, Object, ObjectId, Owner, World};
 use simfed_pdus::dis::{EntityId, Marking};
+use utoipa::ToSchema;
 
 use super::absences::{Absence, Cause};
 use super::{Bridge, Networks};
@@ -37,7 +38,7 @@ impl Query {
 }
 
 /// What became of an entity in one direction of one bridge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
     /// It comes in here.
@@ -58,13 +59,14 @@ pub enum Fate {
 }
 
 /// One bridge's account of one entity.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Explanation {
     pub bridge: String,
     pub fate: Fate,
     pub message: String,
     /// The setting of this bridge to change, if one is in the way.
     pub setting: Option<&'static str>,
+    #[schema(value_type = Option<String>, format = DateTime)]
     pub at: Option<Time>,
 }
 

@@ -81,10 +81,7 @@ impl Attributes<'_> {
     }
 
     /// Their ids, or `None` for all.
-    pub(super) fn among<'s>(
-        self,
-        classes: impl Iterator<Item = &'s Class> + Clone,
-    ) -> Result<Option<Vec<AttributeId>>> {
+    pub fn among<'s>(self, classes: impl Iterator<Item = &'s Class> + Clone) -> Result<Option<Vec<AttributeId>>> {
         match self {
             Self::All => Ok(None),
             Self::Named(names) => names.iter().map(|name| Ok(Some(attribute(classes.clone(), name)?.id))).collect(),

@@ -163,7 +163,7 @@ impl View {
 
 /// Calls `found` once for each attribute that has another value in `new`.
 #[inline]
-fn differences(old: &Object, new: &Object, mut found: impl FnMut(AttributeId)) {
+pub fn differences(old: &Object, new: &Object, mut found: impl FnMut(AttributeId)) {
     // What a DIS simulator says is in its PDU alone.
     let is_from_dis = old.is_simulated() || new.is_simulated();
     match (old.entity_state(), new.entity_state().filter(|_| is_from_dis)) {

@@ -17,7 +17,7 @@ pub(crate) const fn seal_of(attribute: AttributeId) -> AttributeId {
 
 /// Whether an attribute is sealed outside protected subtrees too: it attaches code, or may come to bear on rights.
 #[inline]
-pub(crate) fn is_always_signed(attribute: AttributeId) -> bool {
+pub fn is_always_signed(attribute: AttributeId) -> bool {
     matches!(attribute, PARENT | RULES | SCRIPT | RUNS_ON | ARGUMENTS)
 }
 

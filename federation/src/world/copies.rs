@@ -9,7 +9,7 @@ use crate::time::Time;
 
 /// What a change did to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Touch {
+pub enum Touch {
     /// The federate itself set values.
     OwnUpdate,
     Update,
@@ -19,9 +19,16 @@ pub(crate) enum Touch {
 }
 
 impl World {
+    /// Whether the turn has brought any federate a notice about ownership. One that subscribes to nothing need not
+    /// read otherwise.
+    #[inline]
+    pub fn has_ownership_notices(&self) -> bool {
+        !self.journal.notices.is_empty()
+    }
+
     /// The objects that have changed since a federate last [read](Self::read), whatever it subscribes to.
     #[inline]
-    pub(crate) fn touched(&self, member: Member) -> impl Iterator<Item = (&Object, Touch)> {
+    pub fn touched(&self, member: Member) -> impl Iterator<Item = (&Object, Touch)> {
         self.journal.changes[self.seat(member).progress.read..].iter().filter_map(move |change| {
             let (slot, touch) = match change.what {
                 What::Update { slot, .. } if change.through == member => (slot, Touch::OwnUpdate),
@@ -38,7 +45,7 @@ impl World {
 
 impl Object {
     /// The attribute whose owner is said to own the object: `Spatial` of an entity, and otherwise the right to delete.
-    pub(crate) fn chief_attribute(&self) -> AttributeId {
+    pub fn chief_attribute(&self) -> AttributeId {
         if self.is_entity() { SPATIAL } else { PRIVILEGE_TO_DELETE }
     }
 

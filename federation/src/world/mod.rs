@@ -54,7 +54,7 @@ mod tree;
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
 #[cfg(feature = "codelets")]
-pub(crate) use copies::Touch;
+pub use copies::Touch;
 pub use derived::Timeouts;
 pub use dis::{Heard, Relayed};
 pub use envelope::{Envelope, LONGEST_TAG};

@@ -8,33 +8,39 @@ use simfed_bridges::dis::check::Findings;
 use simfed_bridges::dis::{self, Explanation};
 use simfed_federation::world::{DisKey, ObjectId};
 use simfed_pdus::dis::EntityId;
+use utoipa::{IntoParams, ToSchema};
 
-use super::entities::SLICE;
+use super::scan::SLICE;
 use super::{Api, Failure};
 
 /// A marking that more entities than this share says little about any of them.
 const MOST_MATCHES: usize = 100;
 
+/// Lists what is wrong with the exercise.
+#[utoipa::path(get, path = "/api/findings", responses((status = OK, body = Object)))]
 pub(super) async fn findings(State(api): State<Api>) -> Result<Json<Findings>, Failure> {
     Ok(Json(api.gateway.ask(|station| station.hub.dis.checker().findings()).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Parameters {
+    /// A marking, a DIS id such as 1:2:3, or an object's id or name.
     entity: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub(super) struct Why {
     entity: String,
     /// One for each entity that answers to the name; if none does, one with no id.
     matches: Vec<Match>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Match {
+    #[schema(value_type = Option<String>)]
     id: Option<ObjectId>,
+    #[schema(value_type = Option<String>)]
     dis_id: Option<EntityId>,
     exercise: Option<u8>,
     marking: Option<String>,
@@ -43,6 +49,8 @@ struct Match {
     bridges: Vec<Explanation>,
 }
 
+/// Says what became of an entity on each bridge.
+#[utoipa::path(get, path = "/api/why", params(Parameters), responses((status = OK, body = Why)))]
 pub(super) async fn why(
     State(api): State<Api>,
     parameters: Result<Query<Parameters>, QueryRejection>,

@@ -1,39 +1,37 @@
 //! `/api/entities`.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use serde::{Deserialize, Serialize};
-use simfed_federation::filter::Filter;
 use simfed_federation::geodesy::{Attitude, Geodetic};
 use simfed_federation::motion::Kinematics;
 use simfed_federation::rpr;
 use simfed_federation::schema::{ClassId, Schema};
 use simfed_federation::time::Time;
-use simfed_federation::world::{FederateId, Object, ObjectId, Owner, World};
+use simfed_federation::world::{FederateId, Object, ObjectId, Owner};
 use simfed_pdus::dis::{Appearance, EntityId, EntityType, Force, Marking};
 use simfed_pdus::names::Names;
+use utoipa::{IntoParams, ToSchema};
 
+use super::scan::{Paging, passes, read_filter};
 use super::{Api, Failure};
+use crate::hub::Hub;
 
-const USUAL_PAGE: usize = 1000;
-const LARGEST_PAGE: usize = 100_000;
-/// How many slots are looked at in one request to the world's task, which forwarding waits for.
-pub(super) const SLICE: usize = 512;
-
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Parameters {
+    /// An expression of the filter language, judged at the dead-reckoned position.
     filter: Option<String>,
+    /// The page's size: 1,000 by default, and never more than 100,000.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<std::num::NonZeroUsize>,
     /// The `next` of the page before.
     next: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = EntityPage)]
 pub(super) struct Page {
     entities: Vec<Entity>,
     next: Option<String>,
@@ -41,7 +39,6 @@ pub(super) struct Page {
 
 /// What is copied out of the world. The trigonometry and the text are left to the HTTP thread.
 struct Row {
-    slot: usize,
     id: ObjectId,
     class: ClassId,
     exercise: u8,
@@ -55,19 +52,14 @@ struct Row {
     age: f64,
     owner: Owner,
     updated_by: FederateId,
+    federate: Option<String>,
 }
 
 impl Row {
-    fn of(world: &World, object: &Object, filter: Option<&Filter>, now: Time) -> Option<Self> {
+    fn of(hub: &Hub, object: &Object, now: Time) -> Option<Self> {
         let state = object.entity_state()?;
         let (motion, elapsed) = (Kinematics::from(state), now.seconds_since(object.valid_at()).max(0.0));
-        if let Some(filter) = filter {
-            let mut subject = world.subject(object);
-            subject.position = Some(motion.position_after(elapsed));
-            filter.evaluate(&subject).filter(|&passes| passes)?;
-        }
         Some(Self {
-            slot: object.slot(),
             id: object.id(),
             class: object.class(),
             exercise: object.exercise(),
@@ -81,17 +73,21 @@ impl Row {
             age: now.seconds_since(object.heard_at()),
             owner: object.owner(rpr::attribute::SPATIAL),
             updated_by: object.updated_by(),
+            federate: hub.node_name(object.updated_by().node).map(String::from),
         })
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Entity {
+    #[schema(value_type = String)]
     id: ObjectId,
+    #[schema(value_type = String)]
     dis_id: EntityId,
     exercise: u8,
     marking: String,
     #[serde(rename = "type")]
+    #[schema(value_type = String)]
     entity_type: EntityType,
     type_name: String,
     class: Option<String>,
@@ -112,7 +108,7 @@ struct Entity {
 }
 
 impl Entity {
-    fn new(row: &Row, schema: &Schema, federates: &[(FederateId, String)], names: &Names) -> Self {
+    fn new(row: Row, schema: &Schema, federates: &[(FederateId, String)], names: &Names) -> Self {
         let motion = row.motion.after(row.elapsed);
         let place = Geodetic::from_ecef(motion.position);
         let Attitude { heading, pitch, roll } = Attitude::from_euler(motion.orientation, &place);
@@ -136,51 +132,29 @@ impl Entity {
             speed: motion.velocity.length(),
             owner: row.owner.to_string(),
             via: federates.iter().find(|(id, _)| *id == row.updated_by).map(|(_, name)| name.clone()),
-            federate: None,
+            federate: row.federate,
             age: row.age,
         }
     }
 }
 
-pub(super) async fn list(
+/// Lists entities, dead-reckoned to now.
+#[utoipa::path(get, path = "/api/entities", params(Parameters), responses((status = OK, body = Page)))]
+pub(super) async fn list_entities(
     State(api): State<Api>,
     parameters: Result<Query<Parameters>, QueryRejection>,
 ) -> Result<Json<Page>, Failure> {
     let Query(Parameters { filter, limit, next }) = parameters?;
-    let limit = limit.map_or(USUAL_PAGE, |limit| limit.get().min(LARGEST_PAGE));
     let context = api.gateway.ask(|station| {
         let world = &station.hub.world;
         (world.schema().clone(), world.federates().map(|(id, name)| (id, name.to_owned())).collect::<Vec<_>>())
     });
     let (schema, federates) = context.await?;
-    let filter = filter.filter(|text| !text.trim().is_empty()).map(|text| text.parse::<Filter>());
-    let filter = filter.transpose().map_err(Failure::bad_request)?.map(Arc::new);
-    filter.iter().try_for_each(|filter| filter.check(&schema)).map_err(Failure::bad_request)?;
-
-    let mut entities = Vec::new();
-    let mut start = next.unwrap_or(0);
-    loop {
-        let (filter, end) = (filter.clone(), start.saturating_add(SLICE));
-        let slice = api.gateway.ask(move |station| {
-            let (world, now) = (&station.hub.world, station.clock.now());
-            let rows = world.objects_in(start..end).filter_map(|object| Row::of(world, object, filter.as_deref(), now));
-            let (rows, mut nodes) = (rows.collect::<Vec<_>>(), BTreeMap::new());
-            for node in rows.iter().map(|row| row.updated_by.node) {
-                nodes.entry(node).or_insert_with(|| station.hub.node_name(node).map(String::from));
-            }
-            (rows, nodes, end >= world.slots())
-        });
-        let (rows, nodes, is_last) = slice.await?;
-        for row in rows {
-            if entities.len() == limit {
-                return Ok(Json(Page { entities, next: Some(row.slot.to_string()) }));
-            }
-            let federate = nodes[&row.updated_by.node].clone();
-            entities.push(Entity { federate, ..Entity::new(&row, &schema, &federates, &api.names) });
-        }
-        if is_last {
-            return Ok(Json(Page { entities, next: None }));
-        }
-        start = end;
-    }
+    let filter = read_filter(filter, &schema)?;
+    let copy = move |hub: &Hub, object: &Object, now| {
+        passes(&hub.world, object, filter.as_ref(), now).then(|| Row::of(hub, object, now))?
+    };
+    let show = |row| Entity::new(row, &schema, &federates, &api.names);
+    let (entities, next) = api.scan(Paging { limit, next }, copy, show).await?;
+    Ok(Json(Page { entities, next }))
 }

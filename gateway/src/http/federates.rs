@@ -5,12 +5,15 @@ use axum::extract::State;
 use serde::Serialize;
 use simfed_federation::replication::Peer;
 use simfed_federation::world::{FederateId, NodeId};
+use utoipa::ToSchema;
 
 use super::{Api, Failure};
 use crate::live::Station;
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = Federates)]
 pub(super) struct Page {
+    #[schema(value_type = String)]
     node: NodeId,
     name: Option<String>,
     ready: bool,
@@ -19,15 +22,17 @@ pub(super) struct Page {
 }
 
 /// A bridge, or another federate that lives in this gateway.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Member {
+    #[schema(value_type = String)]
     id: FederateId,
     name: String,
     standby: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Federate {
+    #[schema(value_type = String)]
     node: NodeId,
     name: String,
     round_trip: Option<f64>,
@@ -36,7 +41,9 @@ struct Federate {
     datagrams_lost: u64,
 }
 
-pub(super) async fn list(State(api): State<Api>) -> Result<Json<Page>, Failure> {
+/// Lists this gateway's members, and the other nodes of its federation.
+#[utoipa::path(get, path = "/api/federates", responses((status = OK, body = Page)))]
+pub(super) async fn list_federates(State(api): State<Api>) -> Result<Json<Page>, Failure> {
     Ok(Json(api.gateway.ask(|station| page(station)).await?))
 }
 

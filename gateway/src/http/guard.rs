@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    AUTHORIZATION, HOST, ORIGIN, SEC_WEBSOCKET_PROTOCOL, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
@@ -52,13 +54,21 @@ fn refusal(guard: &Guard, request: &Request) -> Option<Response> {
         return Some(Failure(StatusCode::FORBIDDEN, cause.into()).into_response());
     }
     let credential = guard.credential.as_ref().filter(|_| request.uri().path() != "/healthz")?;
-    let offered = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    if offered.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && credential.matches(token.trim()))
-    {
+    if offered_token(request.headers()).is_some_and(|token| credential.matches(&token)) {
         return None;
     }
     let failure = Failure(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`".into());
     Some(([(WWW_AUTHENTICATE, "Bearer")], failure).into_response())
+}
+
+/// A browser cannot add a header to a WebSocket's request, and offers its token as a subprotocol, in hexadecimal.
+fn offered_token(headers: &HeaderMap) -> Option<String> {
+    let header = |name| headers.get(name)?.to_str().ok();
+    if let Some((scheme, token)) = header(AUTHORIZATION).and_then(|value| value.split_once(' ')) {
+        return scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into());
+    }
+    let token = header(SEC_WEBSOCKET_PROTOCOL)?.split(',').find_map(|offer| offer.trim().strip_prefix("bearer."))?;
+    String::from_utf8(hex::decode(token).ok()?).ok()
 }
 
 fn is_loopback(host: &str) -> bool {

@@ -9,6 +9,7 @@ use dashmap::DashMap;
 use serde::Serialize;
 use simfed_bridges::dis::Networks;
 use simfed_federation::time::Time;
+use utoipa::ToSchema;
 
 use super::Api;
 
@@ -16,9 +17,11 @@ use super::Api;
 #[derive(Clone, Debug, Default)]
 pub struct SenderTable(Arc<DashMap<(usize, SocketAddr), Row>>);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Sender)]
 struct Row {
     bridge: String,
+    #[schema(value_type = String)]
     address: SocketAddr,
     exercise: u8,
     version: u8,
@@ -26,7 +29,9 @@ struct Row {
     bytes: u64,
     malformed: u64,
     relays: bool,
+    #[schema(value_type = String, format = DateTime)]
     first_heard: Time,
+    #[schema(value_type = String, format = DateTime)]
     last_heard: Time,
     #[serde(skip)]
     is_current: bool,
@@ -54,12 +59,14 @@ impl SenderTable {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub(super) struct Senders {
     senders: Vec<Row>,
 }
 
-pub(super) async fn list(State(api): State<Api>) -> Json<Senders> {
+/// Lists the source addresses heard in the last 150 s.
+#[utoipa::path(get, path = "/api/senders", responses((status = OK, body = Senders)))]
+pub(super) async fn list_senders(State(api): State<Api>) -> Json<Senders> {
     let mut senders: Vec<_> = api.senders.0.iter().map(|row| row.value().clone()).collect();
     senders.sort_by(|a, b| (&a.bridge, a.address).cmp(&(&b.bridge, b.address)));
     Json(Senders { senders })

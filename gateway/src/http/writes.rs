@@ -1,0 +1,59 @@
+//! The way of every change that the API makes to the world.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use serde::de::DeserializeOwned;
+use simfed_bridges::json::{Fault, Refusal, Write};
+use simfed_federation::world::{ObjectId, Outcome};
+use tokio::sync::oneshot;
+
+use super::{Api, Failure};
+use crate::live::Stopped;
+
+impl Api {
+    /// Waits until what has been changed so far may be acknowledged. Every write calls this before it answers.
+    pub(super) async fn acknowledge(&self) -> Result<(), Failure> {
+        // The change's turn has ended once the world's task takes another request, so every bridge has read it.
+        Ok(self.gateway.ask(|_| ()).await?)
+    }
+
+    /// Has the API's member make an edit, and returns its object once that may be acknowledged.
+    pub(super) async fn write(&self, write: Write) -> Result<ObjectId, Failure> {
+        let (done, result) = oneshot::channel();
+        let start = self.gateway.ask(move |station| {
+            let (hub, now) = (&mut station.hub, station.clock.now());
+            // A client that has gone needs no answer.
+            hub.json.editor.write(&mut hub.world, write, now, |result| drop(done.send(result)));
+        });
+        start.await?;
+        let object = result.await.map_err(|_| Stopped)??;
+        self.acknowledge().await?;
+        Ok(object)
+    }
+}
+
+/// Reads a body as JSON whatever its `Content-Type`, so that `curl -d` works. The guard keeps other sites' forms out.
+pub(super) fn json_body<T: DeserializeOwned>(body: Result<Bytes, BytesRejection>) -> Result<T, Failure> {
+    Json::from_bytes(&body?).map(|Json(value)| value).map_err(|rejection| Failure::bad_request(rejection.body_text()))
+}
+
+impl From<BytesRejection> for Failure {
+    fn from(rejection: BytesRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal.fault {
+            Fault::Invalid => StatusCode::BAD_REQUEST,
+            Fault::Forbidden => StatusCode::FORBIDDEN,
+            Fault::NotFound | Fault::Denied(Outcome::ObjectGone) => StatusCode::NOT_FOUND,
+            Fault::Conflict | Fault::Denied(_) => StatusCode::CONFLICT,
+            Fault::Full => StatusCode::INSUFFICIENT_STORAGE,
+        };
+        Self(status, refusal.message)
+    }
+}
