@@ -92,7 +92,9 @@ impl Codelets {
             Deed::Print(text) => self.print(world, codelet, text),
             Deed::Saved(state) => self.save(world, codelet, state, now)?,
             // One that was being stopped anyway is about to be replaced, and `Stopped` is still to come.
-            Deed::Failed(_) if self.phase(codelet) != Phase::Running => {}
+            Deed::Failed(reason) if self.phase(codelet) != Phase::Running => {
+                self.announce_for(world, codelet, format!("failed as it stopped: {reason}"), true);
+            }
             Deed::Failed(reason) => {
                 self.fail(world, codelet, reason, now);
                 self.note_end(codelet);

@@ -9,7 +9,7 @@ mod meter;
 mod scene;
 mod vm;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
@@ -45,14 +45,13 @@ struct Program {
 pub(super) struct Runtime {
     context: Rc<RefCell<Context>>,
     programs: HashMap<ResourceId, Program>,
-    /// The memory of all machines.
-    memory: Rc<Cell<usize>>,
+    shared: Rc<meter::Shared>,
     caps: Caps,
 }
 
 impl Runtime {
     pub fn new(caps: Caps) -> Self {
-        Self { context: Rc::new(Context::new(caps).into()), programs: HashMap::default(), memory: Rc::default(), caps }
+        Self { context: Rc::new(Context::new(caps).into()), programs: HashMap::default(), shared: Rc::default(), caps }
     }
 
     pub fn run(&mut self, mut batch: Batch) -> Report {
@@ -82,7 +81,11 @@ impl Runtime {
                 !program.machines.is_empty()
             });
         }
-        Report { seconds: started.elapsed().as_secs_f64(), memory: self.memory.get(), ..self.with(Context::end_round) }
+        Report {
+            seconds: started.elapsed().as_secs_f64(),
+            memory: self.shared.memory.get(),
+            ..self.with(Context::end_round)
+        }
     }
 
     /// Scripts borrow the context too, so it is never held across a call.
@@ -98,7 +101,7 @@ impl Runtime {
     }
 
     fn instantiate(&mut self, start: &Start) -> Result<Function, String> {
-        if self.memory.get() > self.caps.total_memory {
+        if self.shared.memory.get() > self.caps.total_memory {
             return Err(meter::out_of_total_memory(&self.caps));
         }
         let compile = || Program { bytecode: vm::compile(&start.source), machines: Vec::new() };
@@ -108,7 +111,7 @@ impl Runtime {
             Some(seat) => seat,
             None => {
                 let context = Rc::downgrade(&self.context);
-                let vm = Vm::new(bytecode.as_ref()?, context, self.caps, self.memory.clone()).map_err(vm::reason)?;
+                let vm = Vm::new(bytecode.as_ref()?, context, self.caps, self.shared.clone()).map_err(vm::reason)?;
                 machines.push(Rc::downgrade(&vm));
                 vm.take_seat().expect("a new machine is empty")
             }

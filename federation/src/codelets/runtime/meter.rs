@@ -12,12 +12,11 @@ use mlua::{Error, Function, Lua, Result};
 
 use super::vm::{self, SEATS};
 use crate::codelets::Caps;
-use crate::codelets::exchange::at_line;
 
 /// The clock is read at one interrupt in this many.
 const LOOK_EVERY: u32 = 4;
-/// A call is timed by the cheap wall clock up to this, and from then on by processor time, so that a codelet is not
-/// blamed for a busy machine.
+/// Calls are charged processor time, so that a codelet is not blamed for a busy machine. Reading that clock is a system
+/// call, so a reading serves this long, and a call shorter than this goes by the wall clock.
 const BRIEF: Duration = Duration::from_micros(500);
 /// Luau takes memory from the system in pages, one or two for each size of object.
 const PAGE_SLACK: usize = 2 << 20;
@@ -27,18 +26,39 @@ struct Call {
     seat: usize,
     allowance: Duration,
     started: Instant,
-    /// The processor's clock when the call stopped being brief.
-    long_since: Option<ThreadTime>,
+    /// The processor's clock, briefly before that.
+    processor: ThreadTime,
     /// Spent on audits, which are not the codelet's doing.
     excused: Duration,
 }
+
+impl Call {
+    fn spent(&self) -> Duration {
+        let wall = self.started.elapsed();
+        if wall < BRIEF { wall } else { wall.min(self.processor.elapsed()) }.saturating_sub(self.excused)
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.started.elapsed() > self.allowance && self.spent() > self.allowance
+    }
+}
+
+/// What the machines of one thread have in common.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// The sum of their pages.
+    pub memory: Cell<usize>,
+    reading: Cell<Option<(Instant, ThreadTime)>>,
+}
+
+/// Why a codelet must stop, and the line that it had reached.
+pub(super) type Verdict = (Option<usize>, String);
 
 pub(super) struct Meter {
     caps: Caps,
     call: Cell<Option<Call>>,
     interrupts: Cell<u32>,
-    /// Why the running codelet must stop.
-    verdict: RefCell<Option<String>>,
+    verdict: RefCell<Option<Verdict>>,
     /// Luau's `collectgarbage`, which counts bytes and not pages.
     count: Function,
     /// The bytes of the machine with no codelet, and its bytes when the codelets were last weighed.
@@ -49,16 +69,16 @@ pub(super) struct Meter {
     pub occupants: Cell<usize>,
     /// The pages in use at which to collect garbage and look at what is left.
     audit_at: Cell<usize>,
-    /// This machine's pages at the last audit, and the sum for all machines.
+    /// This machine's pages at the last audit.
     pages: Cell<usize>,
-    total: Rc<Cell<usize>>,
+    shared: Rc<Shared>,
 }
 
 impl Meter {
-    pub fn new(lua: &Lua, caps: Caps, total: Rc<Cell<usize>>) -> Result<Self> {
+    pub fn new(lua: &Lua, caps: Caps, shared: Rc<Shared>) -> Result<Self> {
         let (call, interrupts, verdict, empty, weighed, occupants, audit_at, pages) = Default::default();
         let (count, weights) = (lua.globals().get("collectgarbage")?, [0; SEATS].into());
-        Ok(Self { caps, call, interrupts, verdict, count, empty, weighed, weights, occupants, audit_at, pages, total })
+        Ok(Self { caps, call, interrupts, verdict, count, empty, weighed, weights, occupants, audit_at, pages, shared })
     }
 
     /// Takes what the machine holds now as nobody's.
@@ -73,15 +93,21 @@ impl Meter {
     }
 
     pub fn start(&self, seat: usize, allowance: Duration) {
-        let call = Call { seat, allowance, started: Instant::now(), long_since: None, excused: Duration::ZERO };
-        self.call.set(Some(call));
+        let started = Instant::now();
+        let recent = self.shared.reading.get().filter(|(at, _)| started - *at < BRIEF);
+        let reading = recent.unwrap_or_else(|| (started, ThreadTime::now()));
+        self.shared.reading.set(Some(reading));
+        self.call.set(Some(Call { seat, allowance, started, processor: reading.1, excused: Duration::ZERO }));
     }
 
-    /// Ends a call, and gives the time that it took or why the codelet must stop.
-    pub fn finish(&self) -> std::result::Result<Duration, String> {
-        let spent = self.spent();
-        self.call.set(None);
-        self.verdict.take().map_or(Ok(spent), Err)
+    /// Ends a call, and gives the time that it took.
+    pub fn finish(&self) -> std::result::Result<Duration, Verdict> {
+        let (spent, allowance) = self.call.take().map(|call| (call.spent(), call.allowance)).unwrap_or_default();
+        match self.verdict.take() {
+            Some(verdict) => Err(verdict),
+            None if spent > allowance => Err((None, self.out_of_time())),
+            None => Ok(spent),
+        }
     }
 
     #[inline]
@@ -89,39 +115,25 @@ impl Meter {
         let Some(call) = self.call.get() else { return Ok(()) };
         if self.verdict.borrow().is_none() {
             let count = self.interrupts.replace(self.interrupts.get().wrapping_add(1));
-            let reason = if lua.used_memory() > self.audit_at.get() && !self.audit(lua)? {
+            let reason = if count.is_multiple_of(LOOK_EVERY) && call.is_overdue() {
+                self.out_of_time()
+            } else if lua.used_memory() > self.audit_at.get() && !self.audit(lua)? {
                 out_of_total_memory(&self.caps)
             } else if self.weights.borrow()[call.seat] > self.caps.memory {
-                out_of_memory(&self.caps)
-            } else if call.allowance.is_zero() || (count.is_multiple_of(LOOK_EVERY) && self.spent() > call.allowance) {
-                format!(
-                    "it used more than its {} of processor time in a second",
-                    humantime::format_duration(self.caps.time)
-                )
+                self.out_of_memory()
             } else {
                 return Ok(());
             };
-            self.verdict.replace(Some(at_line(vm::line(lua), reason)));
+            self.verdict.replace(Some((vm::line(lua), reason)));
         }
         Err(Error::runtime("the codelet is being stopped"))
-    }
-
-    fn spent(&self) -> Duration {
-        let Some(mut call) = self.call.get() else { return Duration::ZERO };
-        let wall = call.started.elapsed();
-        if wall < BRIEF && call.long_since.is_none() {
-            return wall;
-        }
-        let processor = call.long_since.get_or_insert_with(ThreadTime::now).elapsed();
-        self.call.set(Some(call));
-        BRIEF + processor.saturating_sub(call.excused)
     }
 
     /// Frees the garbage, sets the next limits by what is left, and gives its size in bytes.
     pub fn collect(&self, lua: &Lua) -> Result<usize> {
         lua.gc_collect()?;
         let pages = lua.used_memory();
-        self.total.set(self.total.get() + pages - self.pages.replace(pages));
+        self.shared.memory.set(self.shared.memory.get() + pages - self.pages.replace(pages));
         self.audit_at.set(pages + (self.caps.memory / 4).max(pages / 4));
         // Only one allocation that is itself too large can get from the next audit to this.
         lua.set_memory_limit(self.audit_at.get() + self.caps.memory * 3 / 2 + PAGE_SLACK)?;
@@ -139,10 +151,9 @@ impl Meter {
         if let Ok(&live) = live.as_ref() {
             self.weigh(lua, call.seat, live);
         }
-        call.long_since.get_or_insert(started);
         call.excused += started.elapsed();
         self.call.set(Some(call));
-        live.map(|_| self.total.get() <= self.caps.total_memory || self.pages.get() <= pages)
+        live.map(|_| self.shared.memory.get() <= self.caps.total_memory || self.pages.get() <= pages)
     }
 
     fn weigh(&self, lua: &Lua, running: usize, live: usize) {
@@ -167,18 +178,18 @@ impl Meter {
     }
 
     pub fn out_of_memory(&self) -> String {
-        out_of_memory(&self.caps)
+        format!("it needs more than its {} bytes of memory", self.caps.memory)
+    }
+
+    fn out_of_time(&self) -> String {
+        format!("it used more than its {} of processor time in a second", humantime::format_duration(self.caps.time))
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.total.set(self.total.get() - self.pages.get());
+        self.shared.memory.set(self.shared.memory.get() - self.pages.get());
     }
-}
-
-fn out_of_memory(caps: &Caps) -> String {
-    format!("it needs more than its {} bytes of memory", caps.memory)
 }
 
 pub(super) fn out_of_total_memory(caps: &Caps) -> String {

@@ -1,6 +1,6 @@
 //! A sandboxed Luau machine. The codelets of one script share its bytecode, and each has globals of its own.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Error, Function, IntoLuaMulti, Lua, LuaOptions, Result, StdLib, Table, Value, VmState};
 
 use super::context::Context;
-use super::meter::Meter;
+use super::meter::{Meter, Shared};
 use super::{api, json};
 use crate::codelets::exchange::at_line;
 use crate::codelets::{Caps, LONGEST_SCRIPT};
@@ -57,15 +57,10 @@ pub(super) struct Seat {
 }
 
 impl Vm {
-    pub fn new(
-        bytecode: &[u8],
-        context: Weak<RefCell<Context>>,
-        caps: Caps,
-        total: Rc<Cell<usize>>,
-    ) -> Result<Rc<Self>> {
+    pub fn new(bytecode: &[u8], context: Weak<RefCell<Context>>, caps: Caps, shared: Rc<Shared>) -> Result<Rc<Self>> {
         let libraries = StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::UTF8 | StdLib::BIT | StdLib::BUFFER;
         let lua = Lua::new_with(libraries, LuaOptions::new().catch_rust_panics(false))?;
-        let (globals, meter) = (lua.globals(), Rc::new(Meter::new(&lua, caps, total)?));
+        let (globals, meter) = (lua.globals(), Rc::new(Meter::new(&lua, caps, shared)?));
         lua.set_app_data(context);
         lua.load(PRELUDE).set_name("=prelude").exec()?;
         REMOVED.into_iter().try_for_each(|name| globals.raw_remove(name))?;
@@ -102,7 +97,9 @@ impl Vm {
         self.meter.start(seat, allowance);
         let outcome = arguments(&self.lua)
             .and_then(|arguments| self.xpcall.call::<(bool, Value)>((function, &self.explain, arguments)));
-        let spent = self.meter.finish()?;
+        // Where the line cannot be found, the function's first stands for it.
+        let first_line = || function.info().line_defined;
+        let spent = self.meter.finish().map_err(|(line, reason)| at_line(line.or_else(first_line), reason))?;
         let error = match outcome {
             Ok((true, _)) => return Ok(spent),
             Ok((false, Value::String(explained))) if explained.as_bytes().starts_with(b"line ") => {
@@ -111,8 +108,7 @@ impl Vm {
             Ok((false, error)) => error,
             Err(error) => Value::Error(error.into()),
         };
-        // There was no room to find the line, so the function's first stands for it.
-        Err(explain(function.info().line_defined, error, &self.meter.out_of_memory()))
+        Err(explain(first_line(), error, &self.meter.out_of_memory()))
     }
 
     /// Frees what a codelet that has failed has left, so that the next is not blamed for it.
