@@ -9,6 +9,7 @@ mod networks;
 mod record;
 mod reloading;
 mod rights;
+mod scripts;
 mod secret;
 mod source;
 mod thin;
@@ -53,6 +54,8 @@ pub struct Config {
     /// The file as it was written, by which a reload tells what has changed.
     pub written: toml::Table,
     pub rights: RightsConfig,
+    /// Its key and its trusted users are those of `rights`.
+    pub scripts: simfed_federation::codelets::Settings,
 }
 
 #[derive(Deserialize)]
@@ -69,6 +72,7 @@ struct File {
     dis: Vec<Spanned<dis::Table>>,
     record: Option<record::Table>,
     rights: Option<Spanned<rights::Table>>,
+    scripts: Option<scripts::Table>,
     #[serde(default)]
     timeouts: timeouts::Table,
 }
@@ -89,6 +93,7 @@ impl Default for Config {
             record: None,
             written: toml::Table::new(),
             rights: RightsConfig::default(),
+            scripts: Default::default(),
         }
     }
 }
@@ -121,6 +126,9 @@ impl Config {
         config.hla = file.hla.map(|table| hla::check(table, source)).transpose()?;
         config.http = file.http.map(|table| http::check(table, source)).transpose()?;
         config.rights = file.rights.map(|table| rights::check(table, source)).transpose()?.unwrap_or_default();
+        if let Some(table) = file.scripts {
+            config.scripts = scripts::check(table, Vec::new(), &config.schema, source)?;
+        }
         config.timeouts = file.timeouts.into();
         config.record = file.record.map(|table| table.into_options(source.folder));
         for table in file.dis {

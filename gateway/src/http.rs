@@ -1,6 +1,7 @@
 //! The HTTP API and the metrics.
 
 mod classes;
+mod codelets;
 mod diagnosis;
 mod entities;
 mod federates;
@@ -92,6 +93,7 @@ impl Server {
             .routes(routes!(classes::list_classes))
             .routes(routes!(classes::get_class))
             .routes(routes!(classes::add_module))
+            .routes(routes!(codelets::list_codelets))
             .routes(routes!(senders::list_senders))
             .routes(routes!(federates::list_federates))
             .routes(routes!(diagnosis::findings))

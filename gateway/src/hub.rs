@@ -1,11 +1,13 @@
 //! The gateway without sockets or a clock: one world and its bridges.
 
+mod codelets;
 mod federation;
 mod hla;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks};
 use simfed_bridges::json::JsonBridge;
+use simfed_federation::codelets::Codelets;
 use simfed_federation::resources::Resources;
 use simfed_federation::time::Time;
 use simfed_federation::world::{NodeId, World};
@@ -24,6 +26,7 @@ pub struct Hub {
     pub world: World,
     pub dis: Networks,
     pub resources: Resources,
+    pub codelets: Codelets,
     pub json: JsonBridge,
     pub federation: Option<Federation>,
     pub hla: Option<Box<Hla>>,
@@ -39,9 +42,11 @@ impl Hub {
         let bridges = config.dis.iter().map(|bridge| bridge.settings.clone());
         let dis = Networks::new(&mut world, bridges, Checker::new(config.names.clone()));
         let hla = config.hla.as_ref().map(|hla| Hla::new(&mut world, &config.name, hla).into());
-        let resources = Resources::new(&mut world, Resources::ROOM);
+        let mut resources = Resources::new(&mut world, Resources::ROOM);
+        let mut codelets = codelets::join(&mut world, &mut resources, config);
         let json = JsonBridge::new(&mut world, config.rights.key.clone());
-        Self { world, dis, resources, json, hla, federation: None }
+        codelets.add_partner(json.editor.member());
+        Self { world, dis, resources, codelets, json, hla, federation: None }
     }
 
     /// Takes a datagram from a DIS network, and says whether it left anything in an outbox.
@@ -67,6 +72,7 @@ impl Hub {
             .min(federation)
             .min(hla)
             .min(self.resources.next_deadline())
+            .min(self.codelets_deadline())
     }
 
     pub fn on_time(&mut self, now: Time) {
@@ -79,6 +85,7 @@ impl Hub {
         if let Some(hla) = &mut self.hla {
             hla.on_time(&mut self.world, now);
         }
+        self.tend_codelets(now);
         self.end_turn(now);
         self.catch_up(now);
     }
@@ -103,6 +110,7 @@ impl Hub {
         if let Some(federation) = &mut self.federation {
             federation.replica.deliver(&mut self.world, now);
         }
+        self.codelets.deliver(&mut self.world, &self.resources);
         self.world.end_turn();
         queued
     }

@@ -1,5 +1,6 @@
 //! `/metrics`. Labels come from the configuration and from fixed lists, so traffic cannot grow the page without bound.
 
+mod codelets;
 mod federation;
 mod hla;
 mod reloads;
@@ -54,6 +55,7 @@ fn families(snapshot: &Snapshot) -> Families {
     if let Some(snapshot) = &snapshot.federation {
         federation::add(&mut page, snapshot);
     }
+    codelets::add(&mut page, &snapshot.codelets);
     snapshot.hla.iter().for_each(|hla| hla::add(&mut page, hla));
     reloads::add(&mut page, snapshot.reloads);
     if let Some(recording) = snapshot.recording {
@@ -136,8 +138,12 @@ impl Families {
     }
 
     fn counter(&mut self, name: &str, help: &str, labels: Labels<'_>, value: u64) {
+        self.total(name, help, labels, value as f64);
+    }
+
+    fn total(&mut self, name: &str, help: &str, labels: Labels<'_>, value: f64) {
         let mut counter = proto::Counter::default();
-        counter.set_value(value as f64);
+        counter.set_value(value);
         self.add(&format!("{name}_total"), help, MetricType::COUNTER, labels).set_counter(counter);
     }
 

@@ -133,8 +133,7 @@ pub(super) fn log(news: &News) {
             tracing::warn!("federation: {datagrams} datagrams of events from node {node} are lost for good");
         }
         News::Mismatch { node, cause } => {
-            let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-            tracing::warn!("federation: node {node}: {}", cause.chars().map(escape).collect::<String>());
+            tracing::warn!("federation: node {node}: {}", super::status::escape_controls(cause));
         }
     }
 }

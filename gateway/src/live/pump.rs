@@ -73,11 +73,13 @@ impl Station {
     }
 
     pub(super) async fn run(mut self, mut requests: mpsc::Receiver<Request>) -> Self {
+        self.hub.codelets.wake_through(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
         let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
         let mut timer_at = Time::ZERO;
         while poll_fn(|cx| self.poll(cx, &mut requests, timer.as_mut(), &mut timer_at)).await {
             tokio::task::yield_now().await;
         }
+        self.hub.end_codelets(self.clock.now());
         self.dismiss_federates().await;
         self.leave_federation().await;
         self

@@ -5,6 +5,7 @@ use std::time::Duration;
 use simfed_bridges::counters::{Counters, DropReason};
 use simfed_bridges::dis::check::Rule;
 use simfed_captures::RecordCounts;
+use simfed_federation::codelets::CodeletTotals;
 use simfed_federation::replication;
 use simfed_federation::world::OwnershipTotals;
 
@@ -19,6 +20,7 @@ pub struct Snapshot {
     /// For each rule, how many senders have broken it, and how often.
     pub findings: [(Rule, usize, u64); Rule::ALL.len()],
     pub hla: Option<HlaSnapshot>,
+    pub codelets: CodeletTotals,
     pub recording: Option<RecordCounts>,
     pub reloads: super::Reloads,
     pub federation: Option<FederationSnapshot>,
@@ -91,6 +93,7 @@ impl Station {
             bridges,
             reloads: self.reloads,
             federation: self.federation_snapshot(),
+            codelets: hub.codelets.totals(),
             findings: hub.dis.checker().totals(),
             hla: hub.hla.as_deref().map(HlaSnapshot::of),
             recording: recorder.as_ref().map(|recorder| recorder.status().counts()),

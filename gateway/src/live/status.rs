@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use simfed_bridges::counters::{Counters, DropReason};
+use simfed_federation::codelets::News;
 use simfed_federation::replication::Rejection;
 use tokio::time::MissedTickBehavior;
 
@@ -36,6 +37,10 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
             (station.snapshot(), station.hub.dis.checker_mut().take_news(), news, station.take_troubles())
         });
         let Ok((snapshot, findings, news, mut troubles)) = report.await else { return Stopped };
+        let Ok(lines) = gateway.ask(|station| station.hub.codelets.take_news()).await else { return Stopped };
+        if !lines.is_empty() {
+            line.suspend(|| lines.iter().for_each(log_codelet));
+        }
         let now = Instant::now();
         troubles.extend(losses(&snapshot, before.as_ref().map(|(_, earlier)| earlier)));
         let changes = changes_of_duty(&snapshot, before.as_ref().map(|(_, earlier)| earlier));
@@ -63,6 +68,15 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
         }
         before = Some((now, snapshot));
     }
+}
+
+fn log_codelet(News { codelet, text, is_trouble }: &News) {
+    let line = escape_controls(&format!("codelet {codelet}: {text}"));
+    if *is_trouble { tracing::warn!("{line}") } else { tracing::info!("{line}") }
+}
+
+pub(super) fn escape_controls(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 impl Station {

@@ -1,6 +1,7 @@
 //! The gateway's behaviour, driven through `Playback`: no sockets and no sleeping.
 
 mod checking;
+mod codelets;
 mod configuration;
 mod federates;
 mod filtering;

@@ -17,11 +17,11 @@ use crate::{aircraft, bytes};
 const REJECTED: &str = "simfed_federation_rejected_total";
 const DROPPED: &str = "simfed_pdus_dropped_total";
 
-fn table(name: &str, federation: SocketAddr, more: &str) -> String {
+pub fn table(name: &str, federation: SocketAddr, more: &str) -> String {
     format!("[federation]\ngroup = '{federation}'\ninterface = '127.0.0.1'\nnode = '{name}'\n{more}\n")
 }
 
-fn ready(gateway: Gateway) -> Gateway {
+pub fn ready(gateway: Gateway) -> Gateway {
     eventually("the gateway to be ready", || (gateway.get("/healthz").0 == 200).then_some(()));
     gateway
 }

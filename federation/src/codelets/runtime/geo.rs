@@ -60,6 +60,18 @@ fn speed_of(motion: &Kinematics) -> f64 {
     if motion.is_stationary() { 0.0 } else { motion.velocity.length() }
 }
 
+/// The direction in which it moves over the ground, or its heading if it does not.
+pub(super) fn course(motion: Kinematics) -> f64 {
+    let pose = Pose::from(motion);
+    let local = pose.position.local_to_world().conjugate() * motion.world_velocity();
+    if motion.is_stationary() || local.truncate().length() < 0.01 { pose.attitude.heading } else { bearing_of(local) }
+}
+
+/// Of a vector that points north, east and down.
+fn bearing_of(local: DVec3) -> f64 {
+    local.y.atan2(local.x).to_degrees().rem_euclid(360.0)
+}
+
 pub(super) fn pose_table(lua: &Lua, motion: Kinematics) -> Result<Table> {
     let Pose { position: Geodetic { latitude, longitude, height }, attitude } = motion.into();
     let numbers = [latitude, longitude, height, attitude.heading, attitude.pitch, attitude.roll, speed_of(&motion)];
@@ -110,10 +122,7 @@ pub(super) fn ground_distance(from: DVec3, to: DVec3) -> f64 {
 
 pub(super) fn library(lua: &Lua) -> Result<Table> {
     let distance = |_: &Lua, (from, to): (Place, Place)| Ok(ground_distance(from.ground(), to.ground()));
-    let bearing = |_: &Lua, (from, to): (Place, Place)| {
-        let local = from.frame().to_local(to.ground());
-        Ok(local.y.atan2(local.x).to_degrees().rem_euclid(360.0))
-    };
+    let bearing = |_: &Lua, (from, to): (Place, Place)| Ok(bearing_of(from.frame().to_local(to.ground())));
     let travel = |lua: &Lua, (from, bearing, metres): (Place, f64, f64)| {
         let ((east, north), (out, down)) = (bearing.to_radians().sin_cos(), (metres / RADIUS).sin_cos());
         let local = DVec3::new(north * out, east * out, 1.0 - down) * RADIUS;

@@ -4,7 +4,7 @@ use mlua::{Error, FromLua, Function, Lua, MetaMethod, Result, UserData, UserData
 
 use super::api::{LARGEST_VALUES, with};
 use super::context::Context;
-use super::geo::{Wish, pose_table};
+use super::geo::{Wish, course, pose_table};
 use super::json;
 use super::scene::Truth;
 use crate::codelets::exchange::Deed;
@@ -180,6 +180,7 @@ impl UserData for Handle {
         fields.add_field_method_get("type", |lua, this| {
             this.look(lua, |_, it| Some(it.entity_state()?.entity_type().to_string()))
         });
+        fields.add_field_method_get("course", |lua, this| this.look(lua, |it, _| it.scene.motion(this.0).map(course)));
         fields.add_field_method_get("silence", |lua, this| {
             this.look(lua, |context, it| Some(context.now.since(it.heard_at()).as_secs_f64()))
         });

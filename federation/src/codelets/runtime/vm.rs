@@ -179,8 +179,10 @@ pub(super) fn reason(error: Error) -> String {
         Error::CallbackError { cause, .. } => reason((*cause).clone()),
         Error::BadArgument { pos, cause, .. } => format!("argument {pos}: {}", reason((*cause).clone())),
         Error::RuntimeError(message) | Error::MemoryError(message) | Error::SyntaxError { message, .. } => message,
+        Error::UserDataTypeMismatch | Error::FromLuaConversionError { from: "missing argument", .. } => {
+            "expected an object; a method is called with a colon".into()
+        }
         Error::FromLuaConversionError { from, to, .. } => format!("expected {to}, and got {from}"),
-        Error::UserDataTypeMismatch => "expected an object; a method is called with a colon".into(),
         other => other.to_string(),
     }
 }
