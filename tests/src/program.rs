@@ -31,10 +31,14 @@ pub fn sample_capture() -> PathBuf {
     workspace().join("captures/samples/skirmish.pcap")
 }
 
-/// The program's path. Cargo builds a binary only for its own package's tests, so we ask for it here.
+/// The program's path. Cargo builds a binary only for its own package's tests, so we ask for it here, unless
+/// `SIMFED_TEST_PROGRAM` names one.
 pub fn program() -> &'static Path {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
     PROGRAM.get_or_init(|| {
+        if let Some(path) = std::env::var_os("SIMFED_TEST_PROGRAM") {
+            return path.into();
+        }
         let mut cargo = Command::new(env!("CARGO"));
         // Features then resolve as for these tests with the viewer left out, whose graphics would change most of them.
         cargo.current_dir(workspace()).args(["build", "--workspace", "--exclude", "simfed-view"]);

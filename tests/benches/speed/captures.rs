@@ -1,18 +1,12 @@
 //! The commands that read captures, against tshark.
 
-use std::fs::File;
-use std::io::BufWriter;
-use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
-use simfed_captures::{Datagram, Format, Writer};
-use simfed_federation::time::Time;
 use simfed_tests::simfed;
 
 use crate::machine::{self, cpu_time_to_run};
 use crate::table::{self, Target, number, optional};
-use crate::traffic::{RATE, Traffic, stamp};
+use crate::traffic::{RATE, Traffic};
 
 const DATAGRAMS: usize = 1_000_000;
 const ROUNDS: usize = 3;
@@ -22,7 +16,6 @@ const SUMMARY: (&[&str], usize) = (&[], 100_000);
 const JSON: (&[&str], usize) = (&["-T", "json"], 10_000);
 
 pub fn run() {
-    simfed_tests::program();
     table::heading("Captures", &["CPU ns per PDU", "simfed", "tshark", "Times as fast"]);
     compare("synthetic exercise", &Traffic::exercise(10_000, DATAGRAMS));
     if let Some(traffic) = Traffic::corpus() {
@@ -36,7 +29,7 @@ fn compare(name: &str, traffic: &Traffic) {
     let file = folder.path().join("traffic.pcap");
     let [summary, json] = [SUMMARY, JSON].map(|(arguments, count)| {
         let seconds = |count| {
-            let pdus = write(&file, traffic, count);
+            let pdus = traffic.write_capture(&file, count, RATE);
             let run = |_: &()| cpu_time_to_run(Command::new("tshark").arg("-nr").arg(&file).args(arguments), &[0]);
             (table::medians(ROUNDS, &[()], |it| run(it).as_secs_f64())[0], pdus)
         };
@@ -45,7 +38,7 @@ fn compare(name: &str, traffic: &Traffic) {
         machine::is_installed("tshark").then(|| per_pdu(seconds(count), seconds(1)))
     });
 
-    let pdus = write(&file, traffic, DATAGRAMS);
+    let pdus = traffic.write_capture(&file, DATAGRAMS, RATE);
     let report = simfed().args(["inspect", "--json"]).arg(&file).output().unwrap().stdout;
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&report).unwrap()["pdus"].as_f64(), Some(pdus));
     let commands = [
@@ -63,19 +56,4 @@ fn compare(name: &str, traffic: &Traffic) {
         let label = format!("`{}`, {name}", command.trim_end_matches(" -o -"));
         table::row(&label, &[number(ours), optional(tshark.map(number)), times]);
     }
-}
-
-/// Writes a capture of `count` datagrams with rising timestamps, and says how many PDUs it has.
-fn write(path: &Path, traffic: &Traffic, count: usize) -> f64 {
-    let mut writer = Writer::new(BufWriter::new(File::create(path).unwrap()), Format::Pcap).unwrap();
-    let (source, destination) = ("192.0.2.1:3000".parse().unwrap(), "239.1.2.3:3000".parse().unwrap());
-    let (mut time, mut pdus) = (Time::ZERO, 0.0);
-    for datagram in traffic.datagrams.iter().cycle().take(count) {
-        time += Duration::from_secs(1) / RATE;
-        let mut payload = datagram.clone();
-        pdus += stamp(datagram, &mut payload, time.since(Time::ZERO)) as f64;
-        writer.write(&Datagram { frame: 0, time, source, destination, payload: &payload }).unwrap();
-    }
-    writer.finish().unwrap();
-    pdus
 }

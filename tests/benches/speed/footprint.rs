@@ -6,17 +6,14 @@ use simfed_tests::{Gateway, bridge, group, sample_capture, simfed};
 
 use crate::machine;
 use crate::relay::Kind;
-use crate::relay::load::{Load, Sending};
+use crate::relay::load::{Load, STEP, Sending};
 use crate::table::{self, Target};
 use crate::traffic::{RATE, Traffic};
 
 const IDLE: Duration = Duration::from_secs(3);
-/// Datagrams sent before waiting for the gateway: fewer than its socket holds.
-const STEP: usize = 3200;
 const MILLION: u32 = 1_000_000;
 
 pub fn run() {
-    simfed_tests::program();
     table::heading("Memory and start", &["Measure", "simfed"]);
     let row = |label, most, figure| table::row(label, &[Target::AtMost(most).judge(figure)]);
     let start = || Gateway::start(&(bridge("a", group(), "") + &bridge("b", group(), "")));

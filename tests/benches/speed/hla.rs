@@ -48,8 +48,6 @@ pub fn run() {
 
 /// One thread is all the federates. Subscribers check every value and answer every callback, as Pitch's client does.
 fn measure(subscribers: usize, window: usize) -> f64 {
-    // The first call builds the program, which should have every core.
-    simfed_tests::program();
     let rti = machine::on_core(1, || HlaGateway::start(""));
     let mut federates: Vec<_> = (0..=subscribers).map(|_| rti.connect()).collect();
     for (index, federate) in federates.iter_mut().enumerate() {

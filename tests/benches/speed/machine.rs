@@ -7,6 +7,7 @@ use std::time::Duration;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use nix::time::ClockId;
 use nix::unistd::Pid;
 
 /// The value of a `key: value` line in a file of `/proc`.
@@ -37,6 +38,19 @@ pub fn corpus_files(folders: &[&str]) -> Vec<PathBuf> {
 /// User and system time of all the threads of a running process.
 pub fn cpu_time(process: u32) -> Duration {
     nix::time::clock_getcpuclockid(Pid::from_raw(process.cast_signed())).and_then(|clock| clock.now()).unwrap().into()
+}
+
+/// This thread's user and system time in some work.
+pub fn thread_time_of(work: impl FnOnce()) -> Duration {
+    let now = || Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now().unwrap());
+    let before = now();
+    work();
+    now() - before
+}
+
+/// A tenth in a debug build, which serves only to try a benchmark out.
+pub const fn sized(count: usize) -> usize {
+    if cfg!(debug_assertions) { count.div_ceil(10) } else { count }
 }
 
 /// Runs a command with its output discarded, and gives its user and system time.

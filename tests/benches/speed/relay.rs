@@ -1,5 +1,6 @@
 //! The relays that are compared, each a process on a core of its own.
 
+pub mod busy;
 pub mod cpu;
 pub mod latency;
 pub mod load;
@@ -12,12 +13,11 @@ use simfed_tests::{Gateway, Running, free_port};
 
 use crate::machine;
 
-/// Makes this program the plain loop.
-pub const PLAIN_LOOP_FLAG: &str = "--plain-loop";
 const RECEIVE_BUFFER: usize = 4 << 20;
 
 /// The baseline: a blocking `recv` and `send` of each datagram.
-pub fn plain_loop(from: &str, to: &str) -> ! {
+pub fn plain_loop(arguments: &[String]) {
+    let [from, to] = arguments else { panic!("{arguments:?}") };
     let (input, output) = (UdpSocket::bind(from).unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     socket2::SockRef::from(&input).set_recv_buffer_size(RECEIVE_BUFFER).unwrap();
     output.connect(to).unwrap();
@@ -48,11 +48,10 @@ pub enum Relay {
 }
 
 impl Relay {
-    /// Starts a relay towards `to`, and gives the address that it listens on.
-    pub fn start(kind: Kind, to: SocketAddr) -> (Self, SocketAddr) {
+    /// Starts a relay towards `to`, and gives the address that it listens on. `config` follows the keys of the
+    /// gateway's listening bridge.
+    pub fn start(kind: Kind, config: &str, to: SocketAddr) -> (Self, SocketAddr) {
         let from = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
-        // The first call builds the program, which should have every core.
-        let simfed = (kind == Kind::Simfed).then(simfed_tests::simfed);
         let baseline = |command: &mut Command| {
             let mut process = Running::start(command);
             process.line_with("starting");
@@ -60,13 +59,9 @@ impl Relay {
         };
         let relay = machine::on_core(1, || match kind {
             Kind::Simfed => {
-                let config = format!("[[dis]]\nlisten = '{from}'\n[[dis]]\nsend = ['{to}']");
-                Self::Simfed(Gateway::start_with(simfed.expect("it was made for this kind"), &config))
+                Self::Simfed(Gateway::start(&format!("[[dis]]\nlisten = '{from}'\n{config}\n[[dis]]\nsend = ['{to}']")))
             }
-            Kind::PlainLoop => {
-                let arguments = [PLAIN_LOOP_FLAG.into(), from.to_string(), to.to_string()];
-                baseline(Command::new(std::env::current_exe().unwrap()).args(arguments))
-            }
+            Kind::PlainLoop => baseline(crate::in_role("plain loop").args([from.to_string(), to.to_string()])),
             Kind::Socat => {
                 let input = format!("UDP4-RECV:{},bind={},rcvbuf={RECEIVE_BUFFER}", from.port(), from.ip());
                 baseline(Command::new("socat").args(["-d", "-d", "-u", &input, &format!("UDP4-SENDTO:{to}")]))

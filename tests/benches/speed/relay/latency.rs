@@ -3,9 +3,9 @@
 use super::Kind;
 use super::load::{Load, Sending};
 use crate::table::{self, Target, number, optional, quantile};
-use crate::traffic::{RATE, Traffic};
+use crate::traffic::Traffic;
 
-const WARM_UP: usize = 60_000;
+const WARM_UP: usize = 64_000;
 const MEASURED: usize = 5000;
 const ROUNDS: usize = 3;
 
@@ -13,7 +13,7 @@ pub fn run() {
     let traffic = Traffic::entity_states(10_000, WARM_UP + ROUNDS * MEASURED);
     let start = |&kind| {
         let mut load = Load::new(kind, &traffic, Sending::Even);
-        load.offer(WARM_UP, RATE / 2);
+        load.warm_up(WARM_UP);
         (load, Vec::new())
     };
     let mut loads: Vec<_> = Kind::installed().iter().map(start).collect();

@@ -3,10 +3,11 @@
 use std::io::IoSlice;
 use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::socket::{MsgFlags, MultiHeaders, sendmmsg};
 use simfed_federation::net::{Inbox, Listener, Outbox, Sender};
+use simfed_federation::time::Time;
 
 use super::{Kind, Relay};
 use crate::machine;
@@ -15,6 +16,8 @@ use crate::traffic::{Traffic, stamp};
 pub const BURST: usize = 32;
 /// A relay that has been silent for this long has nothing more to send.
 const SILENCE: Duration = Duration::from_millis(600);
+/// Datagrams sent before waiting for the relay: fewer than its socket holds.
+pub const STEP: usize = 3200;
 
 /// How the source hands its datagrams to the kernel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +34,18 @@ pub enum Sending {
     Offloaded,
 }
 
+/// What else is done while datagrams are sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Plain,
+    /// The source stops once it is this far behind, and waits no longer than this for the relay.
+    Impatient(Duration),
+    /// The sink is watched between sends, to time each datagram.
+    Watched,
+    /// Each datagram is timed by the kernel's stamp, so the source can sleep and share its core.
+    Stamped,
+}
+
 pub struct Outcome {
     pub pdus: usize,
     pub lost: usize,
@@ -42,7 +57,7 @@ pub struct Outcome {
     pub source_lag: Duration,
     /// How far behind the source the relay ended.
     pub relay_lag: Duration,
-    /// In microseconds, from [`Load::time_each`].
+    /// In microseconds, from [`Load::time_each`] and [`Load::time_by_kernel`].
     pub latencies: Vec<f64>,
 }
 
@@ -68,14 +83,24 @@ pub struct Load<'a> {
     pdus_sent: usize,
 }
 
+/// The clock of the kernel's stamps.
+fn wall_time() -> Time {
+    SystemTime::now().into()
+}
+
 impl<'a> Load<'a> {
     pub fn new(kind: Kind, traffic: &'a Traffic, sending: Sending) -> Self {
+        Self::configured(kind, "", traffic, sending)
+    }
+
+    /// The same, with more of the gateway's configuration.
+    pub fn configured(kind: Kind, config: &str, traffic: &'a Traffic, sending: Sending) -> Self {
         let mut sink = Listener::open("127.0.0.1:0".parse().unwrap(), None).unwrap();
         sink.set_timestamps(false).unwrap();
         if sending != Sending::Offloaded {
             sink.use_portable_path().unwrap();
         }
-        let (relay, address) = Relay::start(kind, sink.local_address());
+        let (relay, address) = Relay::start(kind, config, sink.local_address());
         if sending == Sending::Whole {
             machine::forbid_preempting(relay.id());
         }
@@ -99,19 +124,43 @@ impl<'a> Load<'a> {
 
     /// Sends the next `count` datagrams of the traffic, at `rate` a second.
     pub fn offer(&mut self, count: usize, rate: u32) -> Outcome {
-        machine::on_core(usize::from(self.sending == Sending::Whole), || self.drive(count, rate, false))
+        machine::on_core(usize::from(self.sending == Sending::Whole), || self.drive(count, rate, Mode::Plain))
+    }
+
+    /// The same, but given up once the source or the relay is more than `patience` behind.
+    pub fn try_rate(&mut self, count: usize, rate: u32, patience: Duration) -> Outcome {
+        let outcome = machine::on_core(0, || self.drive(count, rate, Mode::Impatient(patience)));
+        // What was only late must not be taken for the next trial's.
+        while outcome.lost > 0 && self.sink.receive(&mut self.inbox, patience).is_ok() && !self.inbox.is_empty() {}
+        outcome
+    }
+
+    /// Has the relay pass on the next `count` datagrams as quickly as it can without loss.
+    pub fn warm_up(&mut self, count: usize) {
+        let sending = std::mem::replace(&mut self.sending, Sending::Offloaded);
+        for _ in 0..count.div_ceil(STEP) {
+            assert_eq!(self.offer(STEP, u32::MAX).lost, 0, "the relay's socket holds a step");
+        }
+        self.sending = sending;
     }
 
     /// The same, watching the sink between sends in order to time each datagram.
     pub fn time_each(&mut self, count: usize, rate: u32) -> Outcome {
-        machine::on_core(0, || self.drive(count, rate, true))
+        machine::on_core(0, || self.drive(count, rate, Mode::Watched))
+    }
+
+    /// Sends evenly spaced datagrams, and times each to its arrival in the sink's socket. The sink must have offload.
+    pub fn time_by_kernel(&mut self, count: usize, rate: u32) -> Outcome {
+        self.sink.set_timestamps(true).unwrap();
+        self.sending = Sending::Even;
+        machine::on_core(0, || self.drive(count, rate, Mode::Stamped))
     }
 
     pub fn assert_relay_worked(&self) {
         self.relay.assert_worked(self.pdus_sent, self.traffic.entities);
     }
 
-    fn drive(&mut self, count: usize, rate: u32, is_timed: bool) -> Outcome {
+    fn drive(&mut self, count: usize, rate: u32, mode: Mode) -> Outcome {
         let burst = if self.sending == Sending::Even { 1 } else { BURST };
         let (gap, count) = (Duration::from_secs(burst as u64) / rate, count.next_multiple_of(burst));
         let (cpu_before, pdus_before) = (machine::cpu_time(self.relay.id()), self.pdus_sent);
@@ -119,33 +168,36 @@ impl<'a> Load<'a> {
         let mut listen = |load: &mut Self| {
             load.sink.receive(&mut load.inbox, Duration::ZERO).unwrap();
             heard += load.inbox.iter().count();
-            if is_timed {
-                arrivals.resize(heard, Instant::now());
+            match mode {
+                Mode::Watched => arrivals.resize(heard, wall_time()),
+                Mode::Stamped => arrivals.extend(load.inbox.iter().map(|it| it.timestamp.unwrap())),
+                _ => {}
             }
             heard
         };
         let (mut due, mut source_time) = (Instant::now(), Duration::ZERO);
-        for _ in 0..count / burst {
-            due += gap;
+        let (silence, mut sent) = (if let Mode::Impatient(patience) = mode { patience } else { SILENCE }, 0);
+        while sent < count && !(matches!(mode, Mode::Impatient(_)) && due.elapsed() > silence) {
+            (due, sent) = (due + gap, sent + burst);
             self.prepare(burst, due);
             while Instant::now() < due {
-                if is_timed {
+                if mode == Mode::Watched {
                     listen(self);
-                } else if self.sending == Sending::Whole {
+                } else if self.sending == Sending::Whole || mode == Mode::Stamped {
                     std::thread::sleep(due.saturating_duration_since(Instant::now()));
                 }
+            }
+            if matches!(mode, Mode::Watched | Mode::Stamped) {
+                departures.extend(std::iter::repeat_n(wall_time(), burst));
             }
             let departure = Instant::now();
             self.send();
             source_time += departure.elapsed();
-            if is_timed {
-                departures.extend(std::iter::repeat_n(departure, burst));
-            }
             listen(self);
         }
         let sent_at = Instant::now();
         let mut heard_at = sent_at;
-        while listen(self) < count && heard_at.elapsed() < SILENCE {
+        while listen(self) < sent && heard_at.elapsed() < silence {
             heard_at = if self.inbox.is_empty() { heard_at } else { Instant::now() };
         }
         Outcome {
@@ -154,8 +206,8 @@ impl<'a> Load<'a> {
             source_lag: sent_at - due,
             cpu: machine::cpu_time(self.relay.id()) - cpu_before,
             pdus: self.pdus_sent - pdus_before,
-            lost: count.checked_sub(heard).expect("no more comes out than went in"),
-            latencies: arrivals.iter().zip(departures).map(|(&end, start)| (end - start).as_secs_f64() * 1e6).collect(),
+            lost: sent.checked_sub(heard).expect("no more comes out than went in"),
+            latencies: arrivals.iter().zip(departures).map(|(&end, start)| end.seconds_since(start) * 1e6).collect(),
         }
     }
 

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use super::Kind;
-use super::load::{Load, Outcome, Sending};
+use super::load::{Load, Outcome, STEP, Sending};
 use crate::table::{self, Target, number};
-use crate::traffic::{RATE, Traffic};
+use crate::traffic::Traffic;
 
 const ENTITIES: u32 = 100_000;
 const TRIALS_A_SECOND: u32 = 4;
 /// Buffers could hide a backlog for the length of a trial, so ending later than this counts as a failure.
 const MOST_LAG: Duration = Duration::from_millis(10);
+/// A trial is given up when it is this far behind.
+const PATIENCE: Duration = Duration::from_millis(100);
 const SEARCH: (f64, f64) = (50e3, 6.4e6);
 /// Halvings of the search's range, which leave it 4% wide.
 const STEPS: usize = 7;
@@ -22,7 +24,8 @@ pub fn run() {
     for (label, sending) in
         [("Bursts by `sendmmsg`", Sending::Batched), ("Bursts with GSO and GRO", Sending::Offloaded)]
     {
-        let [ours, plain_loop] = [Kind::Simfed, Kind::PlainLoop].map(|kind| search(Load::new(kind, &traffic, sending)));
+        let [ours, plain_loop] = [Kind::Simfed, Kind::PlainLoop]
+            .map(|kind| search(Load::new(kind, &traffic, sending), 2 * ENTITIES as usize));
         let cell = |(rate, is_source): (f64, bool)| {
             format!("{}{}", number(rate / 1e3), if is_source { " (the source's limit)" } else { "" })
         };
@@ -33,21 +36,22 @@ pub fn run() {
 
 /// The plain loop's rate with the source that suits it better, for other sections to compare with.
 pub fn of_plain_loop() -> f64 {
-    let traffic = Traffic::entity_states(ENTITIES, 1_000_000);
-    let rate = |sending| search(Load::new(Kind::PlainLoop, &traffic, sending)).0;
+    // It keeps no entities, so a few serve as well as many.
+    let traffic = Traffic::entity_states(1000, 10_000);
+    let rate = |sending| search(Load::new(Kind::PlainLoop, &traffic, sending), STEP).0;
     rate(Sending::Batched).max(rate(Sending::Offloaded))
 }
 
 /// Gives the rate, and whether it was the source that could go no faster.
-fn search(mut load: Load<'_>) -> (f64, bool) {
-    load.offer(ENTITIES as usize * 2, RATE);
+fn search(mut load: Load<'_>, warm_up: usize) -> (f64, bool) {
+    load.warm_up(warm_up);
     load.assert_relay_worked();
     let relay_kept_up = |outcome: &Outcome| outcome.lost == 0 && outcome.relay_lag < MOST_LAG;
     let both_kept_up = |outcome: &Outcome| relay_kept_up(outcome) && outcome.source_lag < MOST_LAG;
     let ((mut low, mut high), mut is_source) = (SEARCH, true);
     for _ in 0..STEPS {
         let rate = (low * high).sqrt();
-        let mut trial = || load.offer((rate as u32 / TRIALS_A_SECOND) as usize, rate as u32);
+        let mut trial = || load.try_rate((rate as u32 / TRIALS_A_SECOND) as usize, rate as u32, PATIENCE);
         // One failure may be another program's doing.
         match Some(trial()).filter(both_kept_up).unwrap_or_else(trial) {
             outcome if both_kept_up(&outcome) => low = rate,
