@@ -40,12 +40,4 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         std::mem::swap(&mut self.newer, &mut self.older);
         self.newer.clear();
     }
-
-    pub fn generations_mut(&mut self) -> [&mut HashMap<K, V>; 2] {
-        [&mut self.newer, &mut self.older]
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
-        self.newer.iter().chain(self.older.iter().filter(|(key, _)| !self.newer.contains_key(key)))
-    }
 }

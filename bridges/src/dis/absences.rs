@@ -1,16 +1,17 @@
 //! Entities that were heard but are not in the world, so that the gateway can say why.
 
 use std::net::SocketAddr;
+use std::ops::Range;
 
+use foldhash::HashMap;
 use simfed_federation::time::Time;
 use simfed_federation::world::DisKey;
 use simfed_pdus::dis::{EntityStateView, Marking};
 
 use super::reconfiguring::{renumber_keys, renumbered};
-use crate::recent::Recent;
 
-/// At least this many of the latest absences are kept, and at most twice as many.
-const GENERATION: usize = 50_000;
+/// The most absences that are kept. The latest half of this always are.
+pub const MOST_ABSENCES: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -40,13 +41,21 @@ impl Absence {
     }
 }
 
-#[derive(Debug)]
-pub(super) struct Absences(Recent<(usize, DisKey), Absence>);
+/// The bridge and the entity.
+type Key = (usize, DisKey);
 
-impl Default for Absences {
-    fn default() -> Self {
-        Self(Recent::new(GENERATION))
-    }
+/// A ring, in which nothing moves, so that it can be searched a part at a time.
+#[derive(Debug, Default)]
+pub(super) struct Absences {
+    ring: Vec<(Key, Absence)>,
+    /// How many have been put into the ring.
+    count: u64,
+    /// The count at which each was put in. An entry of the ring that this does not lead to is out of date.
+    numbers: HashMap<Key, u64>,
+}
+
+fn place(number: u64) -> usize {
+    (number % MOST_ABSENCES as u64) as usize
 }
 
 impl Absences {
@@ -59,24 +68,45 @@ impl Absences {
         sender: Option<SocketAddr>,
         at: Time,
     ) {
-        self.0.insert((bridge, key), Absence { cause, marking: state.marking(), sender, at });
+        let entry = ((bridge, key), Absence { cause, marking: state.marking(), sender, at });
+        if let Some(&number) = self.numbers.get(&entry.0).filter(|&it| self.count - it < MOST_ABSENCES as u64 / 2) {
+            return self.ring[place(number)] = entry;
+        }
+        let next = place(self.count);
+        if next < self.ring.len() && self.is_current(next) {
+            self.numbers.remove(&self.ring[next].0);
+        }
+        self.numbers.insert(entry.0, self.count);
+        self.count += 1;
+        if next < self.ring.len() { self.ring[next] = entry } else { self.ring.push(entry) }
+    }
+
+    fn is_current(&self, index: usize) -> bool {
+        self.numbers.get(&self.ring[index].0).is_some_and(|&number| place(number) == index)
     }
 
     pub fn get(&self, bridge: usize, key: DisKey) -> Option<&Absence> {
-        self.0.get(&(bridge, key))
+        self.numbers.get(&(bridge, key)).map(|&number| &self.ring[place(number)].1)
     }
 
     pub fn forget(&mut self, bridge: usize, key: DisKey) {
-        self.0.remove(&(bridge, key));
+        self.numbers.remove(&(bridge, key));
     }
 
     pub fn forget_bridge(&mut self, removed: usize) {
-        for generation in self.0.generations_mut() {
-            renumber_keys(generation, |(bridge, key)| Some((renumbered(bridge, removed)?, key)));
-        }
+        renumber_keys(&mut self.numbers, |(bridge, key)| Some((renumbered(bridge, removed)?, key)));
+        self.numbers.iter().for_each(|(&key, &number)| self.ring[place(number)].0 = key);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (DisKey, &Absence)> {
-        self.0.iter().map(|(&(_, key), absence)| (key, absence))
+    /// Those in a part of the ring that pass a test.
+    pub fn search(
+        &self,
+        part: Range<usize>,
+        passes: impl Fn(DisKey, &Absence) -> bool,
+    ) -> impl Iterator<Item = (DisKey, &Absence)> {
+        (part.start..part.end.min(self.ring.len())).filter_map(move |index| {
+            let ((_, key), absence) = &self.ring[index];
+            (passes(*key, absence) && self.is_current(index)).then_some((*key, absence))
+        })
     }
 }

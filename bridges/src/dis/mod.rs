@@ -25,6 +25,7 @@ use simfed_federation::net::Outbox;
 use simfed_federation::time::Time;
 use simfed_federation::world::{DisKey, Member, Removal, World};
 
+pub use absences::MOST_ABSENCES;
 pub use senders::{MOST_SENDERS, Sender};
 pub use settings::{Bundling, Settings};
 pub use standby::NetworkNames;

@@ -71,9 +71,10 @@ pub struct Explanation {
 }
 
 impl Networks {
-    /// The entities that were heard but are not in the world, and answer to `query`, with their markings.
-    pub fn absent(&self, query: &Query) -> impl Iterator<Item = (DisKey, String)> {
-        let named = self.absences.iter().filter(|(key, absence)| query.names(key.entity, &absence.marking));
+    /// The entities that were heard but are not in the world, and answer to `query`, with their markings. It
+    /// searches one part of the places up to [`MOST_ABSENCES`](super::MOST_ABSENCES).
+    pub fn absent(&self, query: &Query, part: std::ops::Range<usize>) -> impl Iterator<Item = (DisKey, String)> {
+        let named = self.absences.search(part, |key, absence| query.names(key.entity, &absence.marking));
         named.map(|(key, absence)| (key, absence.marking.text().into_owned()))
     }
 

@@ -19,7 +19,7 @@ const MOST_MATCHES: usize = 100;
 /// Lists what is wrong with the exercise.
 #[utoipa::path(get, path = "/api/findings", responses((status = OK, body = Object)))]
 pub(super) async fn findings(State(api): State<Api>) -> Result<Json<Findings>, Failure> {
-    Ok(Json(api.gateway.ask(|station| station.hub.dis.checker().findings()).await?))
+    Ok(Json(api.gateway.ask(|station| station.hub.dis.checker().findings_later()).await?()))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,15 +60,14 @@ pub(super) async fn why(
         return Err(Failure::bad_request("`entity` is empty; give a marking, or an id such as 1:2:3"));
     }
     let query = dis::Query::new(&entity);
-    let asked = query.clone();
-    let mut found: Vec<(DisKey, String)> =
-        api.gateway.ask(move |station| station.hub.dis.absent(&asked).take(MOST_MATCHES).collect()).await?;
+    let mut found: Vec<(DisKey, String)> = Vec::new();
     for start in (0..).step_by(SLICE) {
         let asked = query.clone();
         let slice = api.gateway.ask(move |station| {
-            let world = &station.hub.world;
-            let named = world.objects_in(start..start + SLICE).filter_map(|object| asked.find(object));
-            (named.collect::<Vec<_>>(), start + SLICE >= world.slots())
+            let (world, end) = (&station.hub.world, start + SLICE);
+            let named = world.objects_in(start..end).filter_map(|object| asked.find(object));
+            let named: Vec<_> = named.chain(station.hub.dis.absent(&asked, start..end)).collect();
+            (named, end >= world.slots().max(dis::MOST_ABSENCES))
         });
         let (named, is_last) = slice.await?;
         found.extend(named);

@@ -43,7 +43,7 @@ fn an_absent_entity_is_found_with_its_cause() {
         ("JET 4", Fate::TimedOut, Some("timeout")),
         ("TANK 6", Fate::NotTracked, Some("max_objects")),
     ] {
-        let found: Vec<_> = rig.gateway.hub().dis.absent(&Query::new(marking)).collect();
+        let found: Vec<_> = rig.gateway.hub().dis.absent(&Query::new(marking), 0..usize::MAX).collect();
         assert_eq!(found.len(), 1, "{marking}");
         assert_eq!(fates(&rig, Some(found[0].0)), [(fate, setting)]);
     }

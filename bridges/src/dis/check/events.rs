@@ -1,5 +1,6 @@
 //! Rules about PDUs other than Entity State.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use simfed_federation::time::Time;
@@ -15,16 +16,16 @@ const FIRST_PRIVATE_TYPE: u8 = 129;
 const MOST_AWAITED: usize = 4096;
 
 /// A finding that is withdrawn if its shooter is heard in time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Awaited {
     pub key: Key,
-    finding: Finding,
+    finding: Arc<Finding>,
     pub until: Time,
 }
 
 impl Awaited {
     pub fn add_to(&self, findings: &mut Table) {
-        findings.add(self.key, self.finding.count, self.finding.last, || self.finding.clone());
+        findings.add(self.key, self.finding.count, self.finding.last, || Finding::clone(&self.finding));
     }
 }
 
@@ -83,8 +84,8 @@ impl Checker {
             return self.findings.report(Rule::UnknownShooter, place, 1, words);
         }
         let key = place.key(Rule::UnknownShooter);
-        let first = || Awaited { key, finding: Finding::new(Rule::UnknownShooter, place, words()), until };
-        let finding = &mut self.awaited.entry(shooter).or_insert_with(first).finding;
+        let first = || Awaited { key, finding: Finding::new(Rule::UnknownShooter, place, words()).into(), until };
+        let finding = Arc::make_mut(&mut self.awaited.entry(shooter).or_insert_with(first).finding);
         finding.count += 1;
         finding.last = place.time;
     }

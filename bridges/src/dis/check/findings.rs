@@ -1,6 +1,7 @@
 //! Faults, grouped by sender and rule.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -79,9 +80,10 @@ impl Finding {
 /// The bridge, the sender and the rule.
 pub(super) type Key = (usize, SocketAddr, Rule);
 
+/// A copy shares its findings with the original, and so is quick to make.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Table {
-    pub table: HashMap<Key, Finding>,
+    pub table: HashMap<Key, Arc<Finding>>,
     totals: [u64; Rule::ALL.len()],
     unlisted: u64,
     pub news: Vec<Finding>,
@@ -95,7 +97,7 @@ impl Table {
 
     pub fn add(&mut self, key: Key, count: u64, time: Time, first: impl FnOnce() -> Finding) {
         self.totals[key.2 as usize] += count;
-        if let Some(finding) = self.table.get_mut(&key) {
+        if let Some(finding) = self.table.get_mut(&key).map(Arc::make_mut) {
             finding.count += count;
             finding.last = time.max(finding.last);
         } else if self.table.len() < MOST_FINDINGS {
@@ -103,7 +105,7 @@ impl Table {
             if self.news.len() < MOST_NEWS {
                 self.news.push(finding.clone());
             }
-            self.table.insert(key, finding);
+            self.table.insert(key, finding.into());
         } else {
             self.unlisted += count;
         }
@@ -119,12 +121,8 @@ impl Table {
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
-        self.table.values()
-    }
-
     pub fn into_findings(self) -> Findings {
-        let mut findings: Vec<_> = self.table.into_values().collect();
+        let mut findings: Vec<_> = self.table.into_values().map(Arc::unwrap_or_clone).collect();
         findings.sort_by(|a, b| {
             let order = |f: &Finding| (f.severity, f.frame, f.sender, f.rule);
             order(a).cmp(&order(b)).then_with(|| a.bridge.cmp(&b.bridge))

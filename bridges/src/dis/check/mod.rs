@@ -75,15 +75,22 @@ impl Checker {
     }
 
     pub fn findings(&self) -> Findings {
-        let mut all = self.findings.clone();
-        self.awaited.values().for_each(|awaited| awaited.add_to(&mut all));
-        all.into_findings()
+        self.findings_later()()
+    }
+
+    /// The findings as they are now, with the copying and sorting left to whichever thread calls for them.
+    pub fn findings_later(&self) -> impl FnOnce() -> Findings + Send + use<> {
+        let (mut all, awaited) = (self.findings.clone(), self.awaited.values().cloned().collect::<Vec<_>>());
+        move || {
+            awaited.iter().for_each(|awaited| awaited.add_to(&mut all));
+            all.into_findings()
+        }
     }
 
     /// For each rule, how many senders have broken it, and how often.
     pub fn totals(&self) -> [(Rule, usize, u64); Rule::ALL.len()] {
         let mut totals = Rule::ALL.map(|rule| (rule, 0, self.findings.total(rule)));
-        self.findings.iter().for_each(|finding| totals[finding.rule as usize].1 += 1);
+        self.findings.table.keys().for_each(|&(.., rule)| totals[rule as usize].1 += 1);
         totals
     }
 
