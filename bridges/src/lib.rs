@@ -9,3 +9,5 @@ pub mod dis;
 pub mod hla;
 pub mod json;
 mod recent;
+#[cfg(feature = "sites")]
+pub mod sites;

@@ -31,6 +31,13 @@ pub fn group_of(position: DVec3, nimbus: f32, pool: u16) -> u16 {
     }
 }
 
+/// A position's cell by its base cell and digits, which is all of its index that differs from other cells'.
+pub fn short_name(position: DVec3) -> Option<u32> {
+    let place = Geodetic::from_ecef(position);
+    let cell = LatLng::new(place.latitude, place.longitude).ok()?.to_cell(RESOLUTION);
+    Some((u64::from(cell) >> 33) as u32 & 0x7_ffff)
+}
+
 /// The groups of all positions within `radius` metres of `centre`, or `None` if that is about all of the pool.
 pub fn groups_within(centre: DVec3, radius: f64, pool: u16) -> Option<BTreeSet<u16>> {
     let place = Geodetic::from_ecef(centre);

@@ -114,6 +114,10 @@ impl Draw {
             3 => Record::Nack(Nack { of, stream, first, last, after_event: version }),
             4 => Record::Ask(Ask { of, object }),
             5 => Record::Gap(Gap { last }),
+            6 if flag => {
+                let (first, last) = (NodeId(first), NodeId(last));
+                Record::Proxy(Proxy { edition: version, first, last, nodes: vec![(of, false)] })
+            }
             6 => Record::Slow(Slow { of }),
             7..=9 => Record::Object(Object {
                 object,
@@ -147,6 +151,7 @@ impl Draw {
                     datagram: bridge,
                     padding: 255,
                     pdus,
+                    on_behalf: OnBehalf(flag.then_some(of)),
                 })
             }
             12 => Record::Gone(Gone {
@@ -164,8 +169,9 @@ impl Draw {
                 time,
                 values,
                 tag: pdus,
+                on_behalf: OnBehalf(flag.then_some(of)),
             }),
-            14 => Record::Dis(Dis { bridge, time, datagram: bridge, padding: 255, pdus }),
+            14 => Record::Dis(Dis { bridge, time, datagram: bridge, padding: 255, pdus, on_behalf: OnBehalf(None) }),
             15 => Record::Covered(Covered { first: first * u64::from(flag), last, event: self.number(), version }),
             16 => Record::Negotiation(Negotiation {
                 object,

@@ -36,6 +36,10 @@ fn samples(buffer: &mut Vec<u8>) -> Vec<(Record<'_>, Vec<u8>)> {
         (Record::Gap(Gap { last: 1 }), "06 #01"),
         (Record::Slow(Slow { of }), "07 #07"),
         (
+            Record::Proxy(Proxy { edition: 1, first: NodeId(2), last: NodeId(9), nodes: vec![(of, true)] }),
+            "08 #01 #02 #09 00000001 #07 01",
+        ),
+        (
             Record::Object(Object {
                 object,
                 version: 1,
@@ -73,6 +77,7 @@ fn samples(buffer: &mut Vec<u8>) -> Vec<(Record<'_>, Vec<u8>)> {
                 datagram: 6,
                 padding: 7,
                 pdus,
+                on_behalf: OnBehalf(None),
             }),
             "12 #0a #0b #01 0002 00000003 00000004 #05 00000006 07 00000001 dd",
         ),
@@ -89,11 +94,12 @@ fn samples(buffer: &mut Vec<u8>) -> Vec<(Record<'_>, Vec<u8>)> {
                 time: 4,
                 values,
                 tag,
+                on_behalf: OnBehalf(None),
             }),
             "14 #01 02 00000003 01 #0c 0000000d #04 VALUES 00000001 ee",
         ),
         (
-            Record::Dis(Dis { bridge: 1, time: 2, datagram: 3, padding: 4, pdus }),
+            Record::Dis(Dis { bridge: 1, time: 2, datagram: 3, padding: 4, pdus, on_behalf: OnBehalf(None) }),
             "15 00000001 #02 00000003 04 00000001 dd",
         ),
         (Record::Covered(Covered { first: 1, last: 2, event: 3, version: 4 }), "16 #01 #02 #03 #04"),
@@ -166,6 +172,17 @@ fn every_record_is_as_specified() {
             assert!(matches!(&read[..], [Ok(a), Err(Malformed::Field { .. }), Ok(b)] if *a == record && *b == record));
         }
     }
+}
+
+#[test]
+fn a_record_ends_with_its_author_if_that_is_of_another_site() {
+    let own = Dis { bridge: 1, time: 2, datagram: 3, padding: 4, pdus: Bytes(&[0xdd]), on_behalf: OnBehalf(None) };
+    let relayed = Record::Dis(Dis { on_behalf: OnBehalf::of(NodeId(7), NodeId(8)), ..own });
+    let (mut short, mut long) = (Vec::new(), Vec::new());
+    Record::Dis(own).encode(&mut short);
+    relayed.encode(&mut long);
+    assert_eq!(long[4..], [&short[4..], &7_u64.to_be_bytes()].concat());
+    assert_eq!(records(&long).next(), Some(Ok(relayed)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use simfed_pdus::native::{self, Record};
 
 use super::{News, Rejection, Replica};
-use crate::schema::{AttributeId, Module, Schema};
+use crate::schema::{AttributeId, MergeError, Module, Schema};
 use crate::time::Time;
 use crate::world::{NodeId, World};
 
@@ -33,6 +33,27 @@ impl Classes {
             last_conflict: None,
         }
     }
+
+    /// What the world has gained, other than by [`Self::merge`], since the last call, as JSON.
+    #[inline]
+    pub fn take_additions(&mut self, world: &World) -> Option<String> {
+        let earlier = (world.schema_changes() != self.changes).then(|| std::mem::replace(self, Self::new(world)))?;
+        additions(world.schema(), &earlier.shared)
+    }
+
+    pub fn all_additions(world: &World) -> Option<String> {
+        additions(world.schema(), &Schema::builtin())
+    }
+
+    /// Adds classes that the others have already.
+    pub fn merge(&mut self, world: &mut World, module: Module) -> Result<(), MergeError> {
+        let has_unsent = world.schema_changes() != self.changes;
+        world.merge_modules([module])?;
+        if !has_unsent {
+            *self = Self::new(world);
+        }
+        Ok(())
+    }
 }
 
 /// A sum over names, so the order of merging does not matter.
@@ -44,14 +65,14 @@ fn digest(schema: &Schema) -> u64 {
     classes.chain(types).fold(0, u64::wrapping_add)
 }
 
-/// What `schema` has that `base` has not, if anything.
-fn additions(schema: &Schema, base: &Schema) -> Option<Module> {
+/// What `schema` has that `base` has not, if anything, as JSON.
+fn additions(schema: &Schema, base: &Schema) -> Option<String> {
     let (mut module, base) = (schema.definitions().clone(), base.definitions());
     let classes: foldhash::HashMap<_, _> = base.classes.iter().map(|class| (&class.name, class)).collect();
     let types: foldhash::HashMap<_, _> = base.data_types.iter().map(|data_type| (&data_type.name, data_type)).collect();
     module.classes.retain(|class| classes.get(&class.name) != Some(&class));
     module.data_types.retain(|data_type| types.get(&data_type.name) != Some(&data_type));
-    (!module.classes.is_empty() || !module.data_types.is_empty()).then_some(module)
+    (!module.classes.is_empty() || !module.data_types.is_empty()).then(|| serde_json::to_string(&module).ok())?
 }
 
 impl Replica {
@@ -63,10 +84,8 @@ impl Replica {
     /// Sends what this node's federates have just added, ahead of any object of those classes.
     #[inline]
     pub(super) fn announce_classes(&mut self, world: &World, now: Time) {
-        if world.schema_changes() != self.classes.changes {
-            let earlier = std::mem::replace(&mut self.classes, Classes::new(world)).shared;
-            self.send_classes(additions(world.schema(), &earlier), false, now);
-        }
+        let json = self.classes.take_additions(world);
+        self.send_classes(json, false, now);
     }
 
     /// Sends all our classes if a peer's digest has differed from ours for a while.
@@ -85,12 +104,12 @@ impl Replica {
             };
         }
         if is_due {
-            self.send_classes(additions(world.schema(), &Schema::builtin()), true, now);
+            self.send_classes(Classes::all_additions(world), true, now);
         }
     }
 
-    fn send_classes(&mut self, module: Option<Module>, is_complete: bool, now: Time) {
-        if let Some(json) = module.and_then(|module| serde_json::to_string(&module).ok()) {
+    fn send_classes(&mut self, json: Option<String>, is_complete: bool, now: Time) {
+        if let Some(json) = json {
             self.publisher.transmitter.push_event(&Record::Module(native::Module { is_complete, json: &json }), now);
         }
     }
@@ -99,10 +118,8 @@ impl Replica {
         let Ok(module) = serde_json::from_str::<Module>(record.json) else {
             return self.counters.reject(Rejection::Malformed);
         };
-        let has_unsent = world.schema_changes() != self.classes.changes;
-        match world.merge_modules([module]) {
-            Ok(()) if has_unsent => {}
-            Ok(()) => self.classes = Classes::new(world),
+        match self.classes.merge(world, module) {
+            Ok(()) => {}
             // A part may lean on classes that we have yet to get. The digests then differ, and the whole is sent.
             Err(_) if !record.is_complete => {}
             Err(conflict) => {

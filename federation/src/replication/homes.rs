@@ -4,7 +4,7 @@ use glam::Vec3;
 use simfed_pdus::native::Stream;
 
 use crate::cells;
-use crate::world::{NodeId, Object, ObjectId};
+use crate::world::{Object, ObjectId};
 
 /// What a slot's home was worked out from.
 #[derive(Clone, Copy, Debug)]
@@ -54,14 +54,13 @@ impl Homes {
         (self.streams[slot], self.bases[slot]) = (home, Basis { object: object.id(), ..NO_BASIS });
     }
 
-    /// Works out anew the home of an object that `node` has changed. One that several nodes share is in the base
+    /// Works out anew the home of an object that this node has changed. One that several nodes share is in the base
     /// stream, so that each of them hears the others.
     #[inline]
-    pub fn refresh(&mut self, object: &Object, node: NodeId, pool: u16) -> Stream {
+    pub fn refresh(&mut self, object: &Object, is_kept_here: bool, pool: u16) -> Stream {
         if pool == 0 {
             return Stream::BASE;
         }
-        let keeper = object.keeper();
         let Some(state) = object.entity_state().filter(|_| !object.is_shared()) else {
             self.set(object, Stream::BASE);
             return Stream::BASE;
@@ -73,7 +72,7 @@ impl Homes {
                 && old.nimbus == basis.nimbus
                 && old.position.distance(basis.position) < cells::STRIDE
         };
-        if keeper == node && !self.bases.get(object.slot()).is_some_and(holds) {
+        if is_kept_here && !self.bases.get(object.slot()).is_some_and(holds) {
             self.set(object, Stream(cells::group_of(position, basis.nimbus, pool)));
             self.bases[object.slot()] = basis;
         }

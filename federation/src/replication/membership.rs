@@ -87,6 +87,7 @@ impl Replica {
         };
         if !was_stalled {
             self.bury_the_silent(world, now);
+            self.review_voices(world, now);
         }
         // Our part in a far object, which kept it here, may have ended.
         self.evict_all(world, now);
@@ -95,10 +96,10 @@ impl Replica {
         }
         self.share_classes(world, now);
         self.publisher.restate_shared(world, now);
+        let roles = self.roles().collect();
         let transmitter = &mut self.publisher.transmitter;
         transmitter.events.prune(now);
-        let (name, roles) =
-            (&self.settings.name[..self.settings.name.floor_char_boundary(LONGEST_NAME)], self.roles.clone());
+        let name = &self.settings.name[..self.settings.name.floor_char_boundary(LONGEST_NAME)];
         let (started_at, pool, schema) = (self.started_at.as_nanos(), self.settings.pool, self.classes.digest);
         let leaving = self.pulse.goodbyes.is_some();
         transmitter.seal_control();
@@ -114,6 +115,7 @@ impl Replica {
             }));
         }
         transmitter.push_tails();
+        self.repeat_proxies();
     }
 
     fn bury_the_silent(&mut self, world: &mut World, now: Time) {
@@ -141,6 +143,7 @@ impl Replica {
         }
         self.wants.forget(node);
         self.tell(News::Left { node, name, fell_silent });
+        self.review_voices(world, now);
         self.mourn(world, node, now);
     }
 
@@ -167,7 +170,13 @@ impl Replica {
                     is_leaving = heartbeat.leaving;
                     self.hear_heartbeat(node, header.sent_at, heartbeat, now);
                 }
-                Ok(Record::Echo(echo)) if echo.peer == self.node => self.hear_echo(header, &echo, now),
+                Ok(Record::Echo(echo)) if echo.peer == self.node => {
+                    self.hear_echo(header, &echo, now);
+                    // It was heard through another site while it was cut off from us.
+                    if world.voices().contains(node) {
+                        self.review_voices(world, now);
+                    }
+                }
                 Ok(record) if self.peers[&node].is_alive() => self.hear_request(world, node, record, now),
                 Ok(_) => {}
                 Err(_) => self.counters.reject(Rejection::Malformed),

@@ -4,12 +4,12 @@ use simfed_pdus::dis::EntityStateView;
 use simfed_pdus::native::{self, Gone, Record, Stream};
 
 use super::succession::Tombstone;
-use super::{Rejection, Replica};
+use super::{Rejection, Replica, records};
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::AttributeId;
 use crate::time::Time;
 use crate::world::{
-    FederateId, Negotiation, NodeId, ObjectId, Origin, Owner, Removal, Tenure, Unmerged, World, has_died, tenures_in,
+    Negotiation, NodeId, Object, ObjectId, Origin, Owner, Removal, Tenure, Unmerged, World, has_died, tenures_in,
 };
 
 impl Replica {
@@ -24,15 +24,7 @@ impl Replica {
         record: Record<'_>,
         now: Time,
     ) -> bool {
-        let tag = match &record {
-            Record::Update(native::Update { tag, .. })
-            | Record::Object(native::Object { tag, .. })
-            | Record::Interaction(native::Interaction { tag, .. })
-            | Record::Negotiation(native::Negotiation { tag, .. })
-            | Record::Gone(Gone { tag, .. }) => tag.0,
-            _ => &[],
-        };
-        world.with_tag(tag, |world| self.merge_untagged(world, node, offset, stream, record, now))
+        world.with_tag(records::tag_of(&record), |world| self.merge_untagged(world, node, offset, stream, record, now))
     }
 
     #[inline]
@@ -68,8 +60,9 @@ impl Replica {
                     ),
                     Record::Gone(gone) => self.merge_gone(world, node, &gone, now),
                     Record::Negotiation(negotiation) if !self.settings.passive => {
-                        world.hear_negotiation(owned(negotiation), now)
+                        world.merge_negotiation(through, owned(negotiation), now)
                     }
+                    Record::Proxy(proxy) => self.hear_proxy(world, node, &proxy, true, now),
                     Record::Module(module) => self.merge_classes(world, node, &module),
                     _ => {}
                 }
@@ -134,7 +127,7 @@ impl Replica {
                 return Ok(());
             }
         }
-        let was_ours = is_last && world.object(id).is_some_and(|object| object.keeper() == self.node);
+        let was_ours = is_last && world.object(id).is_some_and(|object| self.voice_of(object.keeper()) == self.node);
         let merged = world.merge_entity(origin, record)?;
         // Others may have heard our later states of it, and take only our word for its end.
         if was_ours && world.object(id).is_none() {
@@ -160,12 +153,12 @@ impl Replica {
         let (id, now) = (record.object, origin.now);
         self.wants.satisfy(origin.node, id, record.version);
         let is_new = world.object(id).is_none();
-        let informed = if is_new { self.with_remembered_tenures(record) } else { None };
+        let informed = if is_new { self.with_remembered_tenures(world, record) } else { None };
         let record = informed.as_ref().unwrap_or(record);
-        if is_new && !self.may_create(origin, stream, record) {
+        if is_new && !self.may_create(world, origin, stream, record) {
             return Ok(());
         }
-        let is_alive = Self::liveness(self.node, &self.peers);
+        let is_alive = Self::liveness(self.node, &self.peers, world.voices());
         let right = tenures_in(record).of(PRIVILEGE_TO_DELETE);
         let outlived = world
             .object(id)
@@ -178,12 +171,16 @@ impl Replica {
         let merged = world.merge_object(origin, record, &is_alive)?;
         drop(is_alive);
         for node in merged.awaited {
+            let node = self.voice_of(node);
             let last_word = self.estate.tombstone(id).filter(|it| it.node == node).map_or(0, |it| it.version);
-            let held = world.object(id).filter(|object| object.keeper() == node).map_or(0, |object| object.stamp);
+            let held = world
+                .object(id)
+                .filter(|object| self.voice_of(object.keeper()) == node)
+                .map_or(0, |object| object.stamp);
             self.want(node, id, last_word.max(held), now);
         }
         // We may have passed over newer word of it, which said that it is in a cell that we do not hear.
-        let keeper = world.changed_object(merged.slot).keeper();
+        let keeper = self.voice_of(world.changed_object(merged.slot).keeper());
         if is_new && self.groups.is_some() && (keeper != origin.node || self.estate.tombstone(id).is_some()) {
             self.confirm_later(keeper, id, now);
         }
@@ -198,12 +195,9 @@ impl Replica {
     }
 
     /// A late record about an object that we let go may name us for what we have since given up.
-    fn with_remembered_tenures<'a>(&self, record: &native::Object<'a>) -> Option<native::Object<'a>> {
-        let is_alive = Self::liveness(self.node, &self.peers);
-        let is_living = |tenure: Tenure| match tenure.owner {
-            Owner::Federate(FederateId { node, .. }) | Owner::Nobody { custodian: node } => is_alive(node),
-            Owner::Simulator(_) => true,
-        };
+    fn with_remembered_tenures<'a>(&self, world: &World, record: &native::Object<'a>) -> Option<native::Object<'a>> {
+        let is_alive = Self::liveness(self.node, &self.peers, world.voices());
+        let is_living = |it: Tenure| it.owner.is_simulator() || is_alive(it.owner.node(NodeId::NONE));
         let tenures =
             self.estate.last_tenures(record.object).filter(|it| it.iter().all(is_living))?.merged(&tenures_in(record));
         let exceptions = tenures.exceptions().iter().map(|(attribute, tenure)| (attribute.0, *tenure)).collect();
@@ -213,19 +207,15 @@ impl Replica {
     /// Removes an object on another node's word. Others may not have had that word, and take ours if we kept it.
     fn remove_on_hearsay(&mut self, world: &mut World, slot: usize, cause: Removal, now: Time) {
         let object = world.changed_object(slot);
-        if object.keeper() == self.node && !self.settings.passive {
+        if self.voice_of(object.keeper()) == self.node && !self.settings.passive {
             self.publisher.send_gone(object.id(), None, cause, now);
         }
         world.remove(self.member, slot, cause, now);
     }
 
-    fn may_create(&mut self, origin: Origin, stream: Stream, record: &native::Object<'_>) -> bool {
+    fn may_create(&mut self, world: &World, origin: Origin, stream: Stream, record: &native::Object<'_>) -> bool {
         let (id, right) = (record.object, tenures_in(record).of(PRIVILEGE_TO_DELETE));
-        let keeper = match right.owner {
-            Owner::Nobody { custodian } => custodian,
-            Owner::Simulator(_) => record.speaker.node,
-            Owner::Federate(federate) => federate.node,
-        };
+        let keeper = right.owner.node(record.speaker.node);
         let tombstone = self.estate.tombstone(id);
         if let Some(tombstone) = tombstone.filter(|it| it.postdates(origin.node, record.version)) {
             // The newer word may have named this very cell, before we listened to it.
@@ -234,15 +224,13 @@ impl Replica {
             }
             return false;
         }
-        // A DIS entity may come back under the same id and tenure.
-        let has_ended =
-            tombstone.is_some_and(|it| it.tenure.is_some_and(|ended| right <= ended && !right.owner.is_simulator()));
+        let has_ended = self.estate.ending(id, right).is_some();
         // Any other object that is said to be ours was granted to us while we thought its owner dead.
-        if has_ended || (keeper == self.node && right.owner.is_simulator()) {
+        if has_ended || (self.voice_of(keeper) == self.node && right.owner.is_simulator()) {
             self.announce_gone(id, origin.now);
             return false;
         }
-        let is_alive = Self::liveness(self.node, &self.peers);
+        let is_alive = Self::liveness(self.node, &self.peers, world.voices());
         let is_dead =
             has_died(record.succession, right, &is_alive) || (right.owner.is_simulator() && !is_alive(keeper));
         drop(is_alive);
@@ -264,7 +252,7 @@ impl Replica {
         if self.settings.pool > 0 {
             self.publisher.homes.set(object, home);
         }
-        if !self.hears(home) && object.keeper() == origin.node {
+        if !self.hears(home) && self.voice_of(object.keeper()) == origin.node {
             self.evict(world, slot, version.saturating_sub(1), origin.now);
         }
     }
@@ -289,7 +277,7 @@ impl Replica {
             && !world.has_open_requests(object.id())
             && !world.is_focus(object.id())
         {
-            self.estate.let_go(object, outdated, now);
+            self.estate.let_go(object, self.voice_of(object.keeper()), outdated, now);
             world.remove(self.member, slot, Removal::OutOfRange, now);
         }
     }
@@ -298,12 +286,10 @@ impl Replica {
         let Gone { object: id, version, tenure, cause, .. } = *gone;
         self.wants.satisfy(node, id, version);
         if let Some(object) = world.object(id) {
-            let right = object.tenure(PRIVILEGE_TO_DELETE);
-            let is_keepers_word = object.keeper() == node && version > object.stamp;
-            if !is_keepers_word && !tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
-            {
+            if !ends(world, object, node, gone) {
                 // It should know what we do: that the object lives on under a higher tenure, or that it has a part in it.
-                if object.nodes().any(|it| it == node) || (object.keeper() == self.node && tenure.is_some()) {
+                let is_ours = self.voice_of(object.keeper()) == self.node;
+                if object.nodes().any(|it| self.voice_of(it) == node) || (is_ours && tenure.is_some()) {
                     self.correct(id, now);
                 }
                 return;
@@ -332,12 +318,19 @@ impl Replica {
     }
 }
 
+/// Whether a Gone ends an object: it is the keeper's newest word, or its tenure is high enough.
+pub(super) fn ends(world: &World, object: &Object, source: NodeId, gone: &Gone<'_>) -> bool {
+    let right = object.tenure(PRIVILEGE_TO_DELETE);
+    (world.voices().of(object.keeper()) == source && gone.version > object.stamp)
+        || gone.tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
+}
+
 /// Two gateways number their DIS datagrams alike, and their PDUs must not be bundled together for it.
-fn of_this_node(datagram: u32, node: NodeId) -> u32 {
+pub(super) fn of_this_node(datagram: u32, node: NodeId) -> u32 {
     if datagram == 0 { 0 } else { (datagram ^ node.0 as u32).max(1) }
 }
 
-fn owned(record: native::Negotiation<'_>) -> Negotiation {
+pub(super) fn owned(record: native::Negotiation<'_>) -> Negotiation {
     let native::Negotiation { object, request, step, attributes, party, outcome, values, tag } = record;
     let attributes = attributes.into_iter().map(AttributeId).collect();
     let values = values.iter().map(|(id, value)| (AttributeId(id), value.to_vec())).collect();

@@ -13,14 +13,18 @@
 
 mod authentication;
 mod classes;
+mod delegate;
 mod event_log;
+mod happening;
 mod homes;
 mod membership;
 mod merging;
 mod missing;
 mod peer;
+mod proxies;
 mod publishing;
 mod reception;
+pub mod records;
 mod repair;
 mod restatements;
 mod restating;
@@ -32,13 +36,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 pub use authentication::Key;
+pub use delegate::{Delegate, Merging};
+pub use happening::Happening;
 pub use peer::Peer;
+pub use proxies::MOST_FAR_NODES;
 pub use settings::{Counters, News, Rejection, Sending, Settings, world_hash};
 use simfed_pdus::native::Stream;
 
 use self::publishing::Publisher;
 use crate::time::Time;
-use crate::world::{Member, NodeId, World};
+use crate::world::{Member, NodeId, Voices, World};
 
 /// The largest pool of groups.
 pub const LARGEST_POOL: u16 = 1024;
@@ -60,6 +67,11 @@ pub struct Replica {
     /// The groups of the pool that are heard, or `None` for all.
     groups: Option<BTreeSet<u16>>,
     roles: Vec<u64>,
+    /// Offered one by one, apart from those.
+    single_roles: BTreeSet<u64>,
+    /// It speaks for the nodes of other sites.
+    is_delegate: bool,
+    proxies: proxies::Proxies,
     peers: BTreeMap<NodeId, Peer>,
     pulse: membership::Pulse,
     publisher: Publisher,
@@ -80,7 +92,7 @@ impl Replica {
         let node = world.node();
         let mut publisher = Publisher::new(node, &settings, now);
         for object in world.objects() {
-            let home = publisher.homes.refresh(object, node, settings.pool);
+            let home = publisher.refresh_home(object);
             publisher.transmitter.open_stream(home);
         }
         Self {
@@ -90,6 +102,9 @@ impl Replica {
             random: fastrand::Rng::with_seed(node.0),
             groups: None,
             roles: Vec::new(),
+            single_roles: BTreeSet::new(),
+            is_delegate: false,
+            proxies: proxies::Proxies::default(),
             peers: BTreeMap::new(),
             pulse: membership::Pulse::new(now),
             publisher,
@@ -116,8 +131,12 @@ impl Replica {
         }
         self.announce_classes(world, now);
         let (publisher, estate) = (&mut self.publisher, &mut self.estate);
-        publisher.begin_turn();
-        world.read_own(self.member, |world, change, content| publisher.publish(world, change, content, estate, now));
+        publisher.turn.begin();
+        world.read_changes(self.member, |world, change, content| {
+            if change.through != self.member {
+                publisher.publish(world, change, content, estate, now);
+            }
+        });
     }
 
     /// Hands over the datagrams that may go now, each with its group: 0 for the base group, else its place in the pool
@@ -211,11 +230,22 @@ impl Replica {
         self.pulse.beat_at_once();
     }
 
+    /// Offers to do one more duty, or stops offering to, whatever [`Self::set_roles`] says.
+    pub fn offer_role(&mut self, role: u64, is_offered: bool) {
+        if if is_offered { self.single_roles.insert(role) } else { self.single_roles.remove(&role) } {
+            self.pulse.beat_at_once();
+        }
+    }
+
+    fn roles(&self) -> impl Iterator<Item = u64> {
+        self.single_roles.iter().chain(&self.roles).copied()
+    }
+
     /// Whether the duty is this node's: of the living nodes that offer it, the one that joined first.
     pub fn holds_role(&self, role: u64, now: Time) -> bool {
         let ours = (self.started_at.as_nanos(), self.node);
         let is_senior = |peer: &Peer| peer.roles.contains(&role) && peer.seniority() < ours;
-        now >= self.started_at + SETTLING && self.roles.contains(&role) && !self.peers().any(is_senior)
+        now >= self.started_at + SETTLING && self.roles().any(|it| it == role) && !self.peers().any(is_senior)
     }
 
     /// The other nodes that are alive.
@@ -244,8 +274,19 @@ impl Replica {
         self.news.push_back(news);
     }
 
-    /// A test of whether a node is this one or a living peer, which leaves the rest of the replica free.
-    fn liveness(node: NodeId, peers: &BTreeMap<NodeId, Peer>) -> impl Fn(NodeId) -> bool {
-        move |other| other == node || peers.get(&other).is_some_and(Peer::is_alive)
+    /// A test of whether a node is this one, a living peer or spoken for, which leaves the rest of the replica free.
+    fn liveness<'a>(
+        node: NodeId,
+        peers: &'a BTreeMap<NodeId, Peer>,
+        far: &Voices,
+    ) -> impl Fn(NodeId) -> bool + use<'a> {
+        let far = far.clone();
+        move |other| other == node || peers.get(&other).is_some_and(Peer::is_alive) || far.contains(other)
+    }
+
+    /// The node of this federation that answers for `node`, which may be of another site.
+    #[inline]
+    fn voice_of(&self, node: NodeId) -> NodeId {
+        self.publisher.voices.of(node)
     }
 }

@@ -37,6 +37,8 @@ pub struct Peer {
     pub(super) started_at: i64,
     pub(super) roles: Vec<u64>,
     pub(super) schema: u64,
+    /// The latest edition of the nodes that it speaks for.
+    pub(super) proxy_edition: u64,
     /// When to send it our classes if its digest still differs, and how long to wait after that.
     pub(super) classes_due: Option<(Time, Duration)>,
     /// Our clock less its clock, with the least delay seen.
@@ -105,6 +107,7 @@ impl Peer {
             started_at: 0,
             roles: Vec::new(),
             schema: 0,
+            proxy_edition: 0,
             classes_due: None,
             offset,
             heartbeat: (0, now),

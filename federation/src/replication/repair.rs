@@ -43,6 +43,7 @@ impl Wants {
 impl Replica {
     /// Asks a node about an object until it says something newer than `after`.
     pub(super) fn want(&mut self, node: NodeId, object: ObjectId, after: u64, now: Time) {
+        let node = self.voice_of(node);
         if self.settings.passive || !self.peers.get(&node).is_some_and(|peer| peer.is_alive()) {
             return;
         }
@@ -58,7 +59,7 @@ impl Replica {
     /// Asks a node about an object once all that is now on its way has come, whatever that says.
     pub(super) fn confirm_later(&mut self, node: NodeId, object: ObjectId, now: Time) {
         self.want(node, object, UNASKED, now);
-        self.wants.0.entry((node, object)).and_modify(|(_, ask_at)| *ask_at = now + CONFIRM_AFTER);
+        self.wants.0.entry((self.voice_of(node), object)).and_modify(|(_, ask_at)| *ask_at = now + CONFIRM_AFTER);
     }
 
     /// Sends our view of an object to a node that is behind. The delay keeps any disagreement from becoming a storm.
@@ -120,7 +121,7 @@ impl Replica {
         }
         let is_unmentioned = |object: &&Object| {
             sweeps
-                .get(&(object.keeper(), self.publisher.homes.of(object)))
+                .get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)))
                 .is_some_and(|&version| object.stamp <= version)
         };
         let room = MOST_WANTS.saturating_sub(self.wants.0.len() + 1);
@@ -157,6 +158,7 @@ impl Replica {
                 let unread = if tail.stream.group() == 0 { Duration::ZERO } else { OTHER_SOCKETS };
                 self.hear_tail(node, tail.stream, tail.last, now + unread);
             }
+            Record::Proxy(proxy) => self.hear_proxy(world, node, &proxy, false, now),
             Record::Gap(gap) => self.give_up_events(world, node, gap.last, now),
             Record::Nack(nack) if nack.of == self.node => self.publisher.repair(&nack, now),
             Record::Nack(nack) => self.overhear(&nack, now),

@@ -146,7 +146,8 @@ impl Publisher {
     }
 
     pub fn has_a_share(&self, object: &Object) -> bool {
-        object.is_shared() && object.nodes().any(|node| node == self.node)
+        let is_ours = |node| self.answers_for(node);
+        object.is_shared() && object.nodes().any(is_ours) && !object.nodes().all(is_ours)
     }
 
     /// Several writers' records reach each node in a different order. Where the order matters, as when a DIS entity
@@ -242,7 +243,7 @@ impl Publisher {
                 .iter()
                 .any(|it| it.epoch > 0 || matches!(it.owner, Owner::Nobody { custodian } if custodian.0 != creator))
         };
-        object.nodes().any(|node| node == self.node)
+        object.nodes().any(|node| self.answers_for(node))
             && (self.homes.of(object) == stream || (stream == Stream::BASE && has_changed_hands()))
     }
 }

@@ -58,6 +58,11 @@ impl Estate {
         self.tombstones.get(&id).map(|(tombstone, _)| *tombstone)
     }
 
+    /// The tombstone, if it stands against this right to delete. A DIS entity may return under the same id and tenure.
+    pub fn ending(&self, id: ObjectId, right: Tenure) -> Option<Tombstone> {
+        self.tombstone(id).filter(|it| it.tenure.is_some_and(|ended| right <= ended && !right.owner.is_simulator()))
+    }
+
     pub fn bury(&mut self, id: ObjectId, mut tombstone: Tombstone, now: Time) {
         while let Some(&(at, oldest)) = self
             .burials
@@ -83,8 +88,8 @@ impl Estate {
     }
 
     /// Notes an object that lives on in a cell that we do not hear.
-    pub fn let_go(&mut self, object: &Object, outdated: u64, now: Time) {
-        self.bury(object.id(), Tombstone::unheld(object.keeper(), outdated), now);
+    pub fn let_go(&mut self, object: &Object, keeper: NodeId, outdated: u64, now: Time) {
+        self.bury(object.id(), Tombstone::unheld(keeper, outdated), now);
         // A DIS entity may end unheard and return, with its first tenures.
         if object.tenures().highest_epoch() > 0 && !object.is_simulated() {
             self.last_tenures.insert(object.id(), object.tenures().clone());
@@ -107,19 +112,14 @@ fn silent_until(object: &Object) -> Time {
 impl Replica {
     /// Deals with all that a dead node had a part in.
     pub(super) fn mourn(&mut self, world: &mut World, node: NodeId, now: Time) {
-        world.forget_requests_of(node);
-        let concerned = world.objects().filter(|object| object.nodes().any(|it| it == node));
-        for slot in concerned.map(Object::slot).collect::<Vec<_>>() {
-            if world.mourn(self.member, slot, &Self::liveness(self.node, &self.peers), now) {
-                self.notice_vacancies(world, slot, now);
-            }
-        }
+        let slots = world.mourn(self.member, node, &Self::liveness(self.node, &self.peers, world.voices()), now);
+        slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
     }
 
     /// Arranges for what no living node answers for to be claimed, or to time out.
     pub(super) fn notice_vacancies(&mut self, world: &World, slot: usize, now: Time) {
         let Some(object) = world.object_at(slot) else { return };
-        if object.is_simulated() && !Self::liveness(self.node, &self.peers)(object.updated_by().node) {
+        if object.is_simulated() && !Self::liveness(self.node, &self.peers, world.voices())(object.updated_by().node) {
             self.estate.silences.set(slot, silent_until(object));
         }
         if !self.settings.passive && object.tenures().iter().any(|tenure| tenure.owner == Owner::UNCLAIMED) {
@@ -136,7 +136,7 @@ impl Replica {
             self.estate.claims.pop_first();
             world.take_custody(id, now);
         }
-        let is_alive = Self::liveness(self.node, &self.peers);
+        let is_alive = Self::liveness(self.node, &self.peers, world.voices());
         for slot in self.estate.silences.take_due(now) {
             match world
                 .object_at(slot)

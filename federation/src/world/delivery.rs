@@ -100,6 +100,25 @@ impl World {
         object.subject(&self.schema)
     }
 
+    /// Whether a filter lets an interaction through, judging it as its PDU if DIS has one.
+    pub fn admits_interaction(&self, filter: &Filter, interaction: Interaction<'_>) -> bool {
+        let mut encoded = Vec::new();
+        match (self.as_pdus(interaction, &mut encoded), interaction.content) {
+            (Some(pdus), _) => PduView::new(pdus.bytes).is_ok_and(|pdu| self.admits(filter, interaction.exercise, pdu)),
+            (None, Content::Values(values)) => {
+                let subject = Subject {
+                    exercise: Some(interaction.exercise),
+                    schema: Some(&self.schema),
+                    class: Some(interaction.class),
+                    values: Some(&values),
+                    ..Subject::default()
+                };
+                passes(filter, &subject)
+            }
+            (None, Content::Dis(_)) => false,
+        }
+    }
+
     /// Whether a filter lets a PDU of `exercise` through, judging an event by the last state of the entity it is about.
     pub fn admits(&self, filter: &Filter, exercise: u8, pdu: PduView<'_>) -> bool {
         let known = pdu.subject().and_then(|entity| self.entity(DisKey { exercise, entity }));
@@ -336,32 +355,12 @@ impl<'a> Reader<'a, '_> {
         }
         let obstacle = if interest.exercise.is_some_and(|exercise| exercise != interaction.exercise) {
             Obstacle::Exercise
-        } else if interest.filter.as_ref().is_some_and(|filter| !self.admits(filter, interaction)) {
+        } else if interest.filter.as_ref().is_some_and(|filter| !self.world.admits_interaction(filter, interaction)) {
             Obstacle::Filter
         } else {
             return Some(Notice::Interaction(interaction));
         };
         Some(Notice::Withheld(obstacle, interaction.content))
-    }
-
-    fn admits(&self, filter: &Filter, interaction: Interaction<'_>) -> bool {
-        let mut encoded = Vec::new();
-        match (self.world.as_pdus(interaction, &mut encoded), interaction.content) {
-            (Some(pdus), _) => {
-                PduView::new(pdus.bytes).is_ok_and(|pdu| self.world.admits(filter, interaction.exercise, pdu))
-            }
-            (None, Content::Values(values)) => {
-                let subject = Subject {
-                    exercise: Some(interaction.exercise),
-                    schema: Some(&self.world.schema),
-                    class: Some(interaction.class),
-                    values: Some(&values),
-                    ..Subject::default()
-                };
-                passes(filter, &subject)
-            }
-            (None, Content::Dis(_)) => false,
-        }
     }
 
     /// Judges an object with no update to go by: it is new, or the federate's interest has changed.

@@ -50,6 +50,7 @@ mod remote;
 mod store;
 mod tenures;
 mod tree;
+mod voices;
 
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
@@ -69,6 +70,7 @@ pub use simfed_pdus::native::{Removal, Succession};
 pub use store::Limits;
 pub use tenures::Tenures;
 pub use tree::DEEPEST_TREE;
+pub use voices::{Voice, Voices};
 
 use crate::schema::{AttributeId, ClassId, MergeError, Module, Schema, ValueError};
 use crate::time::Time;
@@ -128,6 +130,7 @@ pub struct World {
     reserved_names: foldhash::HashMap<Box<str>, Member>,
     desk: ownership::Desk,
     derived: derived::Derived,
+    voices: Voices,
     tree: tree::Tree,
     carrying: carrying::Carrying,
     /// The latest time given to `on_time`.
@@ -157,6 +160,7 @@ impl World {
             reserved_names: Default::default(),
             desk: ownership::Desk::default(),
             derived: derived::Derived::default(),
+            voices: Voices::default(),
             tree: tree::Tree::default(),
             carrying: carrying::Carrying::default(),
             now: Time::ZERO,

@@ -192,6 +192,15 @@ impl Object {
         self.owner(SPATIAL).is_simulator()
     }
 
+    /// Whether it is a DIS entity whose Entity State says all that there is to it.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.details.is_none()
+            && self.tenures.highest_epoch() == 0
+            && self.is_simulated()
+            && self.dis_key().map(ObjectId::from) == Some(self.id)
+    }
+
     /// The entity's state as of [`Self::valid_at`], once it has a position.
     #[inline]
     pub fn entity_state(&self) -> Option<EntityStateView<'_>> {
@@ -247,11 +256,7 @@ impl Object {
     /// The node that answers for what `owner` holds of this object.
     #[inline]
     pub fn node_for(&self, owner: Owner) -> NodeId {
-        match owner {
-            Owner::Nobody { custodian } => custodian,
-            Owner::Simulator(_) => self.updated_by.node,
-            Owner::Federate(federate) => federate.node,
-        }
+        owner.node(self.updated_by.node)
     }
 
     #[inline]
@@ -326,10 +331,13 @@ impl Object {
                 rpr::is_carried(value.attribute) && tenures.of(value.attribute).owner.is_simulator()
             });
         }
-        // Versions are comparable only while they come from one node.
-        let moved = |attribute| self.node_for(old.of(attribute).owner) != self.node_of(attribute);
+        self.forget_stamps(|object, it| object.node_for(old.of(it).owner) != object.node_of(it));
+    }
+
+    /// Forgets the versions of the attributes that another node now sends: those of two nodes do not compare.
+    pub(super) fn forget_stamps(&mut self, has_moved: impl Fn(&Self, AttributeId) -> bool) {
         let (has_new_keeper, moved): (_, Vec<_>) =
-            (moved(PRIVILEGE_TO_DELETE), self.given_values().map(|(it, _)| moved(it)).collect());
+            (has_moved(self, PRIVILEGE_TO_DELETE), self.given_values().map(|(it, _)| has_moved(self, it)).collect());
         let values = self.details.iter_mut().flat_map(|details| &mut details.values);
         values.zip(moved).filter(|(_, has_moved)| *has_moved).for_each(|(value, _)| value.stamp = 0);
         if has_new_keeper {

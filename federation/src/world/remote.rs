@@ -10,7 +10,7 @@ use super::member::Member;
 use super::notice::{Content, DisPdus};
 use super::object::Object;
 use super::ownership::Before;
-use super::{Relayed, Removal, Tenures, World, WorldError};
+use super::{Relayed, Removal, Tenures, Voices, World, WorldError};
 use crate::rights::WARRANTS;
 use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::schema::{AttributeId, ClassId};
@@ -72,12 +72,8 @@ pub(crate) fn tenures_in(record: &native::Object<'_>) -> Tenures {
 
 /// A dead node's tenures are vacant at the same epoch, so that it gets them back if it was only cut off.
 fn vacated(tenures: &Tenures, is_alive: &impl Fn(NodeId) -> bool) -> Tenures {
-    tenures.map(|tenure| match tenure.owner {
-        Owner::Federate(FederateId { node, .. }) | Owner::Nobody { custodian: node } if !is_alive(node) => {
-            Tenure { owner: Owner::UNCLAIMED, ..tenure }
-        }
-        _ => tenure,
-    })
+    let is_dead = |owner: Owner| !owner.is_simulator() && !is_alive(owner.node(NodeId::NONE));
+    tenures.map(|tenure| if is_dead(tenure.owner) { Tenure { owner: Owner::UNCLAIMED, ..tenure } } else { tenure })
 }
 
 /// Whether an object with this right to delete has ended with its owner.
@@ -86,14 +82,12 @@ pub(crate) fn has_died(succession: Succession, right: Tenure, is_alive: &impl Fn
 }
 
 impl World {
-    /// Hands the replica the changes that were made on this node, in order.
+    /// Hands over the changes that the member has not read, in order, but for those of derived objects.
     #[inline]
-    pub(crate) fn read_own(&mut self, replica: Member, mut take: impl FnMut(&World, &Change, Content<'_>)) {
+    pub(crate) fn read_changes(&mut self, member: Member, mut take: impl FnMut(&World, &Change, Content<'_>)) {
         let written = self.journal.changes.len();
-        let from = std::mem::replace(&mut self.seat_mut(replica).progress.read, written);
-        for change in
-            self.journal.changes[from..].iter().filter(|it| it.through != replica && it.through != Member::DERIVER)
-        {
+        let from = std::mem::replace(&mut self.seat_mut(member).progress.read, written);
+        for change in self.journal.changes[from..].iter().filter(|it| it.through != Member::DERIVER) {
             take(self, change, self.journal.content(&change.payload));
         }
     }
@@ -123,12 +117,13 @@ impl World {
         }
         let stated = tenures_in(record);
         let theirs = vacated(&stated, is_alive);
-        let is_new = known.is_none();
+        let (is_new, voices) = (known.is_none(), self.voices.clone());
+        let is_source = |node| voices.of(node) == origin.node;
         let merge_into = |object: &mut Object, all: &[AttributeId]| {
             let (old, is_speaker_alive) = (object.tenures.clone(), is_alive(object.updated_by.node));
             object.set_tenures(old.merged(&theirs), all);
             let is_raised = |object: &Object, attribute| is_new || object.tenure(attribute) != old.of(attribute);
-            take_from(object, record, &stated, origin, is_raised, is_speaker_alive)
+            take_from(object, record, &stated, (origin, &voices), is_raised, is_speaker_alive)
         };
         let mut warrants = None;
         if let Some(before) = known.filter(|_| self.is_protected(record.object)) {
@@ -187,7 +182,7 @@ impl World {
         awaited.sort_unstable();
         awaited.dedup();
         // Tenures of one epoch also differ while two nodes disagree about a death, which no correction can settle.
-        let is_one_of_us = |node| node == self.node || node == origin.node;
+        let is_one_of_us = |node| node == self.node || is_source(node);
         let involves_keeper = is_one_of_us(object.keeper());
         let matters = |(ours, stated): (Tenure, Tenure)| {
             ours > stated
@@ -195,13 +190,18 @@ impl World {
         };
         let is_behind = object.tenures.pairs(&stated).any(matters)
             || (involves_keeper && object.attribute_sets().len() > record.sets.len());
-        let is_news = is_new || taken.from_keeper || (is_retenured && origin.node != object.keeper());
+        let is_news = is_new || taken.from_keeper || (is_retenured && !is_source(object.keeper()));
         // The source has had its word, unless this was an old one.
-        let has_spoken = taken.from_keeper || origin.node != object.keeper();
-        awaited.retain(|&node| node != origin.node || !has_spoken);
+        let has_spoken = taken.from_keeper || !is_source(object.keeper());
+        awaited.retain(|&node| !is_source(node) || !has_spoken);
+        let is_redescribed = is_retenured || object.attribute_sets().len() > sets_before;
+        let is_more_than_a_state = taken.image && is_redescribed && !object.is_plain();
 
         self.note_handover(slot, &before, origin.now);
         self.record(origin.through, origin.time, what, payload);
+        if is_more_than_a_state {
+            self.record(origin.through, origin.time, What::Description { slot }, Payload::EMPTY);
+        }
         if !taken.values.is_empty() && !is_new {
             let payload = self.journal.keep_values(taken.values.into_iter());
             self.record(origin.through, origin.time, What::Update { slot, rank: Rank::State, previous }, payload);
@@ -228,7 +228,7 @@ impl World {
         for (attribute, value) in values.clone() {
             count += 1;
             match object.owner(attribute) {
-                Owner::Federate(owner) if owner.node == origin.node => by = owner,
+                Owner::Federate(owner) if self.voices.of(owner.node) == origin.node => by = owner,
                 _ => is_owned = false,
             }
             let old = object.stored(attribute);
@@ -238,7 +238,7 @@ impl World {
                 return Err(WorldError::TooLarge { what: "an object's attributes", most: MOST_ATTRIBUTES }.into());
             }
         }
-        is_owned &= count > 0 || object.nodes().any(|node| node == origin.node);
+        is_owned &= count > 0 || object.nodes().any(|node| self.voices.of(node) == origin.node);
         self.store.has_room_for(growth)?;
         let is_applied = is_owned && (fresh > 0 || count == 0);
         let newer: Option<Vec<_>> = (is_applied && fresh < count).then(|| {
@@ -284,14 +284,14 @@ impl World {
         record: &native::Entity<'_>,
     ) -> Result<Option<usize>, Unmerged> {
         let Ok(pdu) = PduView::new(record.pdus.0) else { return Ok(None) };
-        let bridge = FederateId { node: origin.node, number: record.bridge };
+        let bridge = FederateId { node: record.on_behalf.or(origin.node), number: record.bridge };
         let mut is_judged = false;
         if let Some(object) = self.store.by_id(record.object) {
             let tenure = object.tenure(SPATIAL);
             if record.epoch > tenure.epoch {
                 return Err(Unmerged::Incomplete);
             }
-            is_judged = object.updated_by.node == origin.node;
+            is_judged = self.voices.of(object.updated_by.node) == origin.node;
             if record.epoch < tenure.epoch
                 || !tenure.owner.is_simulator()
                 || (is_judged && record.version <= object.stamp)
@@ -300,7 +300,7 @@ impl World {
             }
             // Two gateways heard the same PDU. Every node picks the same one to speak for the entity.
             if !is_judged && object.image == record.pdus.0 && origin.time.since(object.valid_at) < SAME_HEARING {
-                let (slot, is_senior) = (object.slot(), origin.node > object.updated_by.node);
+                let (slot, is_senior) = (object.slot(), bridge.node > object.updated_by.node);
                 if is_senior {
                     self.store.edit(slot, |object| {
                         (object.updated_by, object.stamp, object.heard_at) = (bridge, record.version, origin.now)
@@ -324,7 +324,8 @@ impl World {
     }
 
     pub(crate) fn merge_interaction(&mut self, origin: Origin, record: &native::Interaction<'_>) {
-        let (class, from) = (ClassId(record.class), FederateId { node: origin.node, number: record.from });
+        let (class, from) =
+            (ClassId(record.class), FederateId { node: record.on_behalf.or(origin.node), number: record.from });
         let payload = self.journal.keep_values(typed(record.values));
         self.record(
             origin.through,
@@ -341,19 +342,35 @@ impl World {
             datagram: record.datagram,
             padding: record.padding,
         });
-        let what = What::of_pdu(pdu, FederateId { node: origin.node, number: record.bridge });
+        let what = What::of_pdu(pdu, FederateId { node: record.on_behalf.or(origin.node), number: record.bridge });
         self.record(origin.through, origin.time, what, payload);
         self.overhear(pdu, origin.time, origin.now);
     }
 
-    /// Ends an object with its dead owner, or vacates what dead nodes held of it. Says whether it is still there.
+    /// Acts on another node's move in a request, and keeps it for whoever passes it on to or from another site.
+    pub(crate) fn merge_negotiation(&mut self, through: Member, negotiation: super::Negotiation, now: Time) {
+        self.record(through, now, What::Negotiation(self.journal.negotiations.len()), Payload::EMPTY);
+        self.journal.negotiations.push(negotiation.clone());
+        self.hear_negotiation(negotiation, now);
+    }
+
+    /// Deals with all that a dead node had a part in, and returns the slots of what lives on.
     pub(crate) fn mourn(
         &mut self,
         through: Member,
-        slot: usize,
+        node: NodeId,
         is_alive: &impl Fn(NodeId) -> bool,
         now: Time,
-    ) -> bool {
+    ) -> Vec<usize> {
+        self.forget_requests_of(node);
+        let concerned = self.objects().filter(|object| object.nodes().any(|it| it == node));
+        let mut slots: Vec<_> = concerned.map(Object::slot).collect();
+        slots.retain(|&slot| self.outlive(through, slot, is_alive, now));
+        slots
+    }
+
+    /// Ends an object with its dead owner, or vacates what dead nodes held of it. Says whether it is still there.
+    fn outlive(&mut self, through: Member, slot: usize, is_alive: &impl Fn(NodeId) -> bool, now: Time) -> bool {
         let object = self.store.at(slot);
         if has_died(object.succession, object.tenure(PRIVILEGE_TO_DELETE), is_alive) {
             self.remove(through, slot, Removal::OwnerLost, now);
@@ -406,7 +423,7 @@ fn take_from<'a>(
     object: &mut Object,
     record: &native::Object<'a>,
     stated: &Tenures,
-    origin: Origin,
+    (origin, voices): (Origin, &Voices),
     is_raised: impl Fn(&Object, AttributeId) -> bool,
     is_speaker_alive: bool,
 ) -> Taken<'a> {
@@ -415,18 +432,18 @@ fn take_from<'a>(
         && stated.of(SPATIAL) == object.tenure(SPATIAL)
         && PduView::new(record.pdus.0).is_ok_and(|pdu| pdu.entity_state().is_some())
     {
-        let is_newer = match object.updated_by.node == origin.node {
+        let is_newer = match voices.of(object.updated_by.node) == origin.node {
             true => record.version > object.stamp,
             false => origin.time > object.valid_at || !is_speaker_alive,
         };
-        if is_raised(object, SPATIAL) || (record.speaker.node == origin.node && is_newer) {
+        if is_raised(object, SPATIAL) || (voices.of(record.speaker.node) == origin.node && is_newer) {
             taken.image = object.image != record.pdus.0 || !object.placed;
             object.replace_image(record.pdus.0, record.speaker, origin.time, origin.now);
             object.stamp = 0;
         }
     }
     let answers_for = |object: &Object, attribute| {
-        object.node_of(attribute) == origin.node && stated.of(attribute) == object.tenure(attribute)
+        voices.of(object.node_of(attribute)) == origin.node && stated.of(attribute) == object.tenure(attribute)
     };
     if answers_for(object, PRIVILEGE_TO_DELETE) && record.version > object.stamp {
         (object.stamp, object.nimbus, taken.from_keeper) = (record.version, record.nimbus.max(0.0), true);

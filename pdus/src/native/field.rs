@@ -118,6 +118,39 @@ impl<'a, T: Field<'a>> Field<'a> for Option<T> {
     }
 }
 
+/// The node of another site that a record's source speaks for. It ends a record, and is left out if there is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct OnBehalf(pub Option<NodeId>);
+
+impl OnBehalf {
+    #[inline]
+    pub fn of(author: NodeId, source: NodeId) -> Self {
+        Self((author != source).then_some(author))
+    }
+
+    /// The record's author.
+    #[inline]
+    pub fn or(self, source: NodeId) -> NodeId {
+        self.0.unwrap_or(source)
+    }
+
+    pub(super) fn is_none(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl<'a> Field<'a> for OnBehalf {
+    #[inline]
+    fn read(input: &'a [u8]) -> Parsed<'a, Self> {
+        nom::combinator::opt(NodeId::read).map(|node| Self(node.filter(|&it| it != NodeId::NONE))).parse(input)
+    }
+
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        self.0.iter().for_each(|node| node.write(out));
+    }
+}
+
 /// A 32-bit count, and the items.
 impl<'a, T: Field<'a>> Field<'a> for Vec<T> {
     fn read(input: &'a [u8]) -> Parsed<'a, Self> {

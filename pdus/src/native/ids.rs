@@ -59,6 +59,16 @@ impl Owner {
     /// The owner has died, and no node has taken custody yet.
     pub const UNCLAIMED: Self = Self::Nobody { custodian: NodeId::NONE };
 
+    /// The node that answers for this owner. For a simulator it is the `speaker`, whose bridge hears it.
+    #[inline]
+    pub fn node(self, speaker: NodeId) -> NodeId {
+        match self {
+            Self::Nobody { custodian } => custodian,
+            Self::Simulator(_) => speaker,
+            Self::Federate(federate) => federate.node,
+        }
+    }
+
     pub fn is_nobody(self) -> bool {
         matches!(self, Self::Nobody { .. })
     }

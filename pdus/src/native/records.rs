@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::datagram::{Malformed, Stream};
-use super::field::{Bytes, Field, Parsed, Values, next};
+use super::field::{Bytes, Field, OnBehalf, Parsed, Values, next};
 use super::ids::{FederateId, NodeId, ObjectId, Owner, RequestId, Tenure};
 
 macro_rules! codes {
@@ -212,6 +212,16 @@ records! {
         of: NodeId,
     }
 
+    /// The nodes of other sites that the source speaks for, of those with ids from `first` to `last`.
+    8 Proxy {
+        /// Rises with each change of them.
+        edition: u64,
+        first: NodeId,
+        last: NodeId,
+        /// In order of id, each with whether the link to its site is lost.
+        nodes: Vec<(NodeId, bool)>,
+    }
+
     /// All that the source knows of an object: a creation, a grant, a repair or part of a snapshot.
     16 Object<'a> {
         object: ObjectId,
@@ -266,6 +276,8 @@ records! {
         datagram: u32,
         padding: u8,
         pdus: Bytes<'a>,
+        #[serde(skip_serializing_if = "OnBehalf::is_none")]
+        on_behalf: OnBehalf,
     }
 
     /// The object has ended.
@@ -289,6 +301,8 @@ records! {
         values: Values<'a>,
         /// The sender's own bytes.
         tag: Bytes<'a>,
+        #[serde(skip_serializing_if = "OnBehalf::is_none")]
+        on_behalf: OnBehalf,
     }
 
     /// Any other DIS PDU as a bridge heard it. The fields are as in [`Entity`].
@@ -298,6 +312,8 @@ records! {
         datagram: u32,
         padding: u8,
         pdus: Bytes<'a>,
+        #[serde(skip_serializing_if = "OnBehalf::is_none")]
+        on_behalf: OnBehalf,
     }
 
     /// All that these datagrams of this stream said has been said anew, in later ones.

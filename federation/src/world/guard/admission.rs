@@ -27,7 +27,8 @@ impl World {
             Owner::Nobody { .. } if old.owner.is_nobody() => true,
             // It is given up by its owner, or comes with an attribute set that nobody publishes whole.
             Owner::Nobody { .. } => {
-                before.node_for(old.owner) == source || after.attribute_sets().len() > before.attribute_sets().len()
+                self.voices.of(before.node_for(old.owner)) == source
+                    || after.attribute_sets().len() > before.attribute_sets().len()
             }
             Owner::Simulator(_) if old.owner.is_simulator() => true,
             Owner::Federate(creator) if new.epoch == 0 && creator.node.0 == before.id.node => true,
@@ -87,7 +88,7 @@ impl World {
     pub(crate) fn admits_ending(&self, object: &Object, source: NodeId) -> bool {
         let Tenure { epoch, owner } = object.tenure(PRIVILEGE_TO_DELETE);
         !self.is_protected(object.id)
-            || (object.keeper() == source
+            || (self.voices.of(object.keeper()) == source
                 && match owner {
                     Owner::Nobody { .. } => false,
                     Owner::Simulator(_) => true,

@@ -4,7 +4,6 @@ use super::asking::goes_with_entity_state;
 use super::*;
 use crate::rights::WARRANTS;
 use crate::world::changes::check_size;
-use crate::world::journal::{Payload, What};
 use crate::world::{NodeId, Object, World, WorldError};
 
 impl World {
@@ -137,9 +136,7 @@ impl World {
 
     /// Makes a move: here, and through the journal on every other node.
     pub(super) fn negotiate(&mut self, negotiation: Negotiation, now: Time) {
-        self.record(Member::NODE, now, What::Negotiation(self.journal.negotiations.len()), Payload::EMPTY);
-        self.journal.negotiations.push(negotiation.clone());
-        self.hear_negotiation(negotiation, now);
+        self.merge_negotiation(Member::NODE, negotiation, now);
     }
 
     /// Acts on the attributes that this node answers for.

@@ -1,0 +1,134 @@
+//! Which gateway speaks for each node of another site, and what becomes of objects when no link brings them.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use simfed_federation::motion::Kinematics;
+use simfed_federation::replication::{MOST_FAR_NODES, Replica};
+use simfed_federation::time::Time;
+use simfed_federation::world::{NodeId, Object, ObjectId, Removal, Voice, World};
+
+use super::link::Link;
+use super::round::Round;
+use super::{News, Sites, tell};
+
+/// An object whose keeper's site has not sent it is removed after this. A change of hands is told by two sites, and
+/// the old owner's word may come first.
+const DOUBT: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Default)]
+pub(super) struct Watch {
+    round: Round,
+    /// Since when each object has been without a link, in this round and in the one before.
+    doubts: HashMap<ObjectId, Time>,
+    earlier_doubts: HashMap<ObjectId, Time>,
+    /// The links that the world takes to be speaking, or with false to be stale.
+    voiced: Vec<(NodeId, bool)>,
+}
+
+impl Sites {
+    pub(super) fn hear_nodes(
+        &mut self,
+        world: &mut World,
+        replica: Option<&mut Replica>,
+        far: NodeId,
+        nodes: Vec<NodeId>,
+        now: Time,
+    ) {
+        let Some(link) = self.links.get_mut(&far) else { return };
+        if !std::mem::replace(&mut link.is_speaking, true) {
+            link.spoke_from = now;
+            tell(&mut self.news, News::Linked(link.site.clone()));
+        }
+        (link.nodes, link.spoke_until) = (nodes, now);
+        self.give_voices(world, replica, now);
+    }
+
+    fn speakers(&self) -> impl Iterator<Item = (NodeId, bool)> {
+        self.links.values().filter(|link| !link.nodes.is_empty()).map(|link| (link.node, link.is_speaking))
+    }
+
+    fn give_voices(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
+        self.far_objects.voiced = self.speakers().collect();
+        let mut links: Vec<_> = self.links.values().collect();
+        // Of two gateways that name a node, the one that has taken over counts.
+        links.sort_by_key(|link| (link.is_speaking, link.spoke_from));
+        let voices = links.into_iter().flat_map(|link| {
+            link.nodes.iter().map(|&node| (node, Voice { through: link.node, is_stale: !link.is_speaking }))
+        });
+        let far = voices.filter(|(node, _)| !self.delegate.site().contains(node)).take(MOST_FAR_NODES).collect();
+        self.delegate.speak_for(world, replica, far, now);
+    }
+
+    pub(super) fn tend_far_objects(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
+        if !self.us.is_active && replica.is_some() {
+            return self.far_objects.voiced.clear();
+        }
+        if !self.speakers().eq(self.far_objects.voiced.iter().copied()) {
+            let stopped = self
+                .speakers()
+                .filter(|&(node, is_speaking)| !is_speaking && self.far_objects.voiced.contains(&(node, true)));
+            for site in stopped.filter_map(|(node, _)| self.unless_replaced(node)).collect::<Vec<_>>() {
+                tell(&mut self.news, News::Stale(site));
+            }
+            self.give_voices(world, replica, now);
+        }
+        for link in self.links.values_mut() {
+            let delay = link.best_exchange().0 / 2;
+            link.intake.iter_mut().for_each(|it| it.incoming.beat(world, &mut self.delegate, delay, now));
+        }
+        self.give_up_links(world, now);
+        self.sweep(world, now);
+        self.delegate.on_time(world, now);
+    }
+
+    /// The name of a gateway's site, unless another gateway speaks for that.
+    fn unless_replaced(&self, node: NodeId) -> Option<String> {
+        let site = &self.links.get(&node)?.site;
+        (!self.links.values().any(|link| link.is_speaking && link.site == *site)).then(|| site.clone())
+    }
+
+    /// Removes the DIS entities of links that have been lost for too long. Their nodes die in the next turn, when the
+    /// federation has taken our word for this.
+    fn give_up_links(&mut self, world: &mut World, now: Time) {
+        let timeout = self.us.settings.timeout;
+        let is_lost =
+            |link: &&Link| !link.is_speaking && !link.nodes.is_empty() && now.since(link.spoke_until) >= timeout;
+        let Some(far) = self.links.values().find(is_lost).map(|link| link.node) else { return };
+        let brought = world.objects().filter(|it| it.is_simulated() && world.voices().of(it.keeper()) == far);
+        for id in brought.map(Object::id).collect::<Vec<_>>() {
+            self.delegate.let_go(world, id, Removal::OwnerLost, now);
+        }
+        self.unless_replaced(far).into_iter().for_each(|site| tell(&mut self.news, News::Lost(site)));
+        self.links.entry(far).and_modify(|link| link.nodes.clear());
+    }
+
+    /// Removes what has ended, or has been hidden from us, while its link was lost or since it changed hands.
+    fn sweep(&mut self, world: &mut World, now: Time) {
+        let Watch { round, doubts, earlier_doubts, .. } = &mut self.far_objects;
+        let (slots, mut ended) = (round.next(world, 0, now), Vec::new());
+        let is_last = slots.end >= world.slots();
+        for object in
+            world.objects_in(slots).filter(|it| !it.is_derived() && !self.delegate.site().contains(&it.keeper()))
+        {
+            let (id, keeper) = (object.id(), object.keeper());
+            if world.voices().contains(keeper) {
+                let intake = self.links.get(&world.voices().of(keeper)).and_then(|link| link.intake.as_ref());
+                if intake.is_some_and(|it| it.incoming.has_whole_world && !it.incoming.held.contains(&id)) {
+                    let since = *doubts.entry(id).or_insert(earlier_doubts.get(&id).copied().unwrap_or(now));
+                    ended.extend((now.since(since) >= DOUBT).then_some((id, Removal::OutOfRange)));
+                }
+            } else if let Some(state) = object.entity_state().filter(|_| object.is_simulated()) {
+                // The gateway that heard its simulator has died, and no other has taken over.
+                ended.extend(
+                    (now.since(object.heard_at()) > Kinematics::from(state).timeout())
+                        .then_some((id, Removal::TimedOut)),
+                );
+            }
+        }
+        if is_last {
+            *earlier_doubts = std::mem::take(doubts);
+        }
+        ended.into_iter().for_each(|(id, cause)| self.delegate.let_go(world, id, cause, now));
+    }
+}

@@ -1,0 +1,452 @@
+//! From this site's changes to one link's stream: what the far site has been told, and what it needs next.
+
+mod agenda;
+
+use std::hash::{BuildHasher, Hasher};
+use std::time::Duration;
+
+use foldhash::fast::FixedState;
+use glam::{DVec3, Vec3};
+use simfed_federation::cells;
+use simfed_federation::deadlines::Deadlines;
+use simfed_federation::filter::Filter;
+use simfed_federation::motion::{Need, Thinner, Thresholds, retime_entity_state};
+use simfed_federation::replication::{Delegate, Happening, records};
+use simfed_federation::rpr::{self, attribute::SPATIAL};
+use simfed_federation::time::Time;
+use simfed_federation::world::{
+    Content, DisPdus, Interaction, NodeId, Object, ObjectId, Removal, Update, ValueList, World,
+};
+use simfed_pdus::native::{self, Record};
+
+use self::agenda::Agenda;
+use super::difference::Grid;
+use super::items::{self, Context};
+use super::keys::Topic;
+use super::screen::Screen;
+use super::settings::{Settings, Terms};
+use super::status::{Counters, Dropped};
+use super::stream::Sending;
+
+/// How wrong a new object, or a change other than of motion, counts as. An error at its threshold counts as 1.
+const AS_WRONG_AS_A_CHANGE: f64 = 10.0;
+/// Voice and other interactions are dropped behind a backlog of so many seconds of the budget, within these bounds.
+const VOICE_BACKLOG: (f64, usize, usize) = (0.5, 1 << 10, 512 << 10);
+const EVENT_BACKLOG: (f64, usize, usize) = (5.0, 64 << 10, 16 << 20);
+/// A state older than this is dead-reckoned before it is thinned on, for receivers that go by arrival.
+const OLD_STATE: Duration = Duration::from_millis(250);
+
+/// What a link needs to know of its gateway.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub world: &'a World,
+    pub delegate: &'a Delegate,
+    pub forward: Option<&'a Filter>,
+    pub now: Time,
+}
+
+/// An object that the far site has, or is to get.
+#[derive(Debug)]
+struct Told {
+    id: ObjectId,
+    is_sent: bool,
+    thinner: Thinner,
+    /// Its place on the agenda, while it has one.
+    due: Option<Time>,
+    /// More than its motion waits to be sent.
+    needs_whole: bool,
+    /// A digest of the values beside `Spatial` in the last update that had any.
+    other_values: u64,
+    topic: Topic,
+    /// Where it was when its cell was worked out.
+    placed_at: Vec3,
+}
+
+/// One session's sending side.
+#[derive(Debug)]
+pub(super) struct Outgoing {
+    pub stream: Sending,
+    far: NodeId,
+    accept: Option<Filter>,
+    pub thin: Option<Thresholds>,
+    context: Context,
+    /// By slot, which is also the object's handle.
+    told: Vec<Option<Box<Told>>>,
+    pub objects: usize,
+    pub agenda: Agenda,
+    reviews: Deadlines,
+    values: Vec<u8>,
+    pdus: Vec<u8>,
+}
+
+impl Outgoing {
+    pub fn new(site: Site<'_>, far: NodeId, session: u64) -> Self {
+        let mut outgoing = Self {
+            stream: Sending::new(session, site.now),
+            far,
+            accept: None,
+            thin: None,
+            context: Context::default(),
+            told: Vec::new(),
+            objects: 0,
+            agenda: Agenda::default(),
+            reviews: Deadlines::default(),
+            values: Vec::new(),
+            pdus: Vec::new(),
+        };
+        outgoing.send_nodes(site.delegate);
+        Delegate::all_classes(site.world).into_iter().for_each(|json| outgoing.send_classes(&json, true));
+        outgoing
+    }
+
+    pub fn set_terms(&mut self, settings: &Settings, far: &Terms) {
+        (self.accept, self.stream.budget) = (far.accept.clone(), settings.budget_towards(far));
+        let thin = settings.thin_towards(far);
+        if std::mem::replace(&mut self.thin, thin) != thin {
+            self.context.put_grid(self.stream.item(Topic::default()), thin.as_ref().map(Grid::within));
+        }
+    }
+
+    pub fn send_nodes(&mut self, delegate: &Delegate) {
+        items::put_nodes(self.stream.item(Topic::default()), delegate.site().iter().copied());
+    }
+
+    pub fn send_classes(&mut self, json: &str, is_complete: bool) {
+        self.send_record(&Record::Module(native::Module { is_complete, json }));
+    }
+
+    pub fn send_record(&mut self, record: &Record<'_>) {
+        items::put_record(self.stream.item(Topic::default()), record);
+    }
+
+    /// Takes one change. `may_leave` is the verdict of our `forward` on it.
+    #[inline]
+    pub fn take(
+        &mut self,
+        site: Site<'_>,
+        happening: &Happening<'_>,
+        tag: &[u8],
+        may_leave: bool,
+        counters: &mut Counters,
+    ) {
+        let object = match *happening {
+            Happening::Described(object) | Happening::Updated(object, _) | Happening::Removed(object, ..) => {
+                Some(object)
+            }
+            Happening::Interaction(it) if it.to.is_some_and(|to| site.world.voices().of(to.node) != self.far) => return,
+            Happening::Interaction(_) | Happening::Negotiation(_) => None,
+        };
+        if object.is_some_and(|object| self.told(object).is_none() && !site.delegate.has_part_in(object)) {
+            return;
+        }
+        // A request is for whoever has the attributes, and what a site has a part in is wanted there.
+        let is_owed =
+            matches!(happening, Happening::Negotiation(_)) || object.is_some_and(|it| self.is_theirs(site, it));
+        let is_wanted = || {
+            is_owed || self.accept.as_ref().is_none_or(|filter| Screen { world: site.world, filter }.passes(happening))
+        };
+        if !may_leave || !is_wanted() {
+            counters.drop(if may_leave { Dropped::Unwanted } else { Dropped::Forward });
+            return object.into_iter().for_each(|object| self.withdraw(object, Removal::OutOfRange, &[]));
+        }
+        counters.bytes_offered += size_of(happening) as u64;
+        match *happening {
+            Happening::Described(object) => self.describe(site, object, tag),
+            Happening::Updated(object, update) => self.update(site, object, update, tag, counters),
+            Happening::Removed(object, cause, update) => self.end(site, object, cause, update, tag),
+            Happening::Interaction(interaction) => self.interact(site, interaction, tag, counters),
+            Happening::Negotiation(negotiation) => {
+                // The far site cannot act on a request about an object that it has yet to get.
+                if let Some(object) = site.world.object(negotiation.object).filter(|it| self.is_unsent(it)) {
+                    self.send_whole(site, object, &[]);
+                }
+                let record = Record::Negotiation(records::negotiation(negotiation, tag, &mut self.values));
+                items::put_record(self.stream.item(Topic::default()), &record);
+            }
+        }
+    }
+
+    fn is_theirs(&self, site: Site<'_>, object: &Object) -> bool {
+        self.accept.is_some() && object.nodes().any(|node| site.world.voices().of(node) == self.far)
+    }
+
+    /// Whether both sites' filters let an object across as it is now.
+    fn shows(&self, site: Site<'_>, object: &Object) -> bool {
+        let accept = self.accept.as_ref().filter(|_| !self.is_theirs(site, object));
+        site.forward.into_iter().chain(accept).all(|filter| Screen { world: site.world, filter }.shows(object))
+    }
+
+    #[inline]
+    fn told(&self, object: &Object) -> Option<&Told> {
+        self.told.get(object.slot())?.as_deref().filter(|told| told.id == object.id())
+    }
+
+    fn is_unsent(&self, object: &Object) -> bool {
+        self.told(object).is_some_and(|told| !told.is_sent)
+    }
+
+    /// The object's entry, which is made if need be.
+    #[inline]
+    fn entry(&mut self, object: &Object) -> &mut Told {
+        if self.told(object).is_none() {
+            self.forget(object.slot());
+            self.told.resize_with(self.told.len().max(object.slot() + 1), || None);
+            self.objects += 1;
+            self.agenda.unsent += 1;
+        }
+        self.told[object.slot()].get_or_insert_with(|| {
+            Box::new(Told {
+                id: object.id(),
+                is_sent: false,
+                thinner: Thinner::default(),
+                due: None,
+                needs_whole: true,
+                other_values: 0,
+                topic: Topic::of(object.exercise(), object.class()),
+                placed_at: Vec3::INFINITY,
+            })
+        })
+    }
+
+    fn forget(&mut self, slot: usize) {
+        if let Some(told) = self.told.get_mut(slot).and_then(Option::take) {
+            self.objects -= 1;
+            self.agenda.unsent -= usize::from(!told.is_sent);
+            self.agenda.waiting -= usize::from(told.due.is_some());
+        }
+    }
+
+    #[inline]
+    fn topic(&mut self, object: &Object) -> Topic {
+        let told = self.entry(object);
+        if let Some(position) = object.entity_state().map(|state| DVec3::from(state.location()))
+            && told.placed_at.distance(position.as_vec3()) >= cells::STRIDE
+        {
+            (told.topic.cell, told.placed_at) = (cells::short_name(position), position.as_vec3());
+        }
+        told.topic
+    }
+
+    /// Whether state must wait its turn.
+    #[inline]
+    fn is_congested(&self) -> bool {
+        self.agenda.is_behind || self.stream.room() == 0
+    }
+
+    /// Whether the thinner may hold back and alter the entity's motion. Signed values must cross as they are.
+    fn is_thinnable(&self, site: Site<'_>, object: &Object) -> bool {
+        self.thin.is_some()
+            && object.entity_state().is_some()
+            && site.delegate.site().contains(&object.node_of(SPATIAL))
+            && (object.is_simulated() || !site.world.is_protected(object.id()))
+    }
+
+    fn describe(&mut self, site: Site<'_>, object: &Object, tag: &[u8]) {
+        // A change of hands is never put off: a third site would be left with an owner that says nothing.
+        let is_new =
+            self.told(object).is_none_or(|told| !told.is_sent) && object.tenures().iter().all(|it| it.epoch == 0);
+        if is_new && tag.is_empty() && self.is_congested() {
+            return self.put_off(object, AS_WRONG_AS_A_CHANGE, site.now);
+        }
+        self.send_whole(site, object, tag);
+        if !site.delegate.has_part_in(object) {
+            self.forget(object.slot());
+        }
+    }
+
+    #[inline]
+    fn update(&mut self, site: Site<'_>, object: &Object, update: Update<'_>, tag: &[u8], counters: &mut Counters) {
+        let values = match update.content {
+            Content::Values(values) => Some(values),
+            Content::Dis(_) => None,
+        };
+        let is_event = values.is_some() && (update.is_event || update.superseded || !tag.is_empty());
+        let (is_congested, is_thinned) = (self.is_congested(), !is_event && self.is_thinnable(site, object));
+        let thresholds = self.thin.unwrap_or_default();
+        let told = self.entry(object);
+        let is_placing = values.map_or(object.is_simulated(), |it| !object.is_simulated() && it.get(SPATIAL).is_some());
+        let mut need = match values {
+            _ if is_placing && (is_thinned || is_congested) => {
+                told.thinner.observe(&thresholds, object.pdus(), object.valid_at())
+            }
+            _ if is_thinned => Need::None,
+            _ => Need::Change,
+        };
+        if let Some(digest) = values.and_then(digest_of_others)
+            && std::mem::replace(&mut told.other_values, digest) != digest
+        {
+            need = Need::Change;
+        }
+        let (is_sent, is_waiting) = (told.is_sent, told.due.is_some());
+        let wrongness = match need {
+            _ if !is_sent => AS_WRONG_AS_A_CHANGE,
+            Need::None if is_thinned => {
+                let review_at = told.thinner.review_at();
+                self.reviews.set(object.slot(), review_at);
+                return counters.drop(Dropped::Thinned);
+            }
+            Need::None => 0.0,
+            Need::Motion(error) => error,
+            Need::Change => AS_WRONG_AS_A_CHANGE,
+        };
+        let is_motion = is_thinned && is_sent && need != Need::Change;
+        if is_motion || (is_congested && !is_event) {
+            told.needs_whole |= values.is_some() && !is_motion;
+            if is_waiting {
+                counters.drop(Dropped::Merged);
+            }
+            return self.put_off(object, wrongness, site.now);
+        }
+        let is_first_state = update.content.pdu().is_some_and(|pdu| pdu.entity_state().is_some()) && object.is_plain();
+        if !is_sent && !is_first_state {
+            self.send_whole(site, object, &[]);
+            if !is_event {
+                return;
+            }
+        }
+        match update.content {
+            Content::Dis(_) if is_thinned => self.send_motion(site, object),
+            Content::Dis(pdus) => self.send_pdus(site, object, pdus, update.time),
+            Content::Values(values) => {
+                let topic = self.topic(object);
+                let record = records::update(object, values.iter(), is_event, update.time, tag, &mut self.values);
+                items::put_record(self.stream.item(topic), &Record::Update(record));
+                if update.superseded {
+                    // The far site takes it for the newest.
+                    self.send_whole(site, object, &[]);
+                } else if is_placing {
+                    self.note_sent(object, object.pdus(), object.valid_at());
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, site: Site<'_>, object: &Object, cause: Removal, update: Update<'_>, tag: &[u8]) {
+        match update.content {
+            // Its last state says that it ends. One that came from another site is that site's to tell.
+            Content::Dis(pdus) if site.delegate.site().contains(&object.updated_by().node) => {
+                self.send_pdus(site, object, pdus, update.time);
+                self.forget(object.slot());
+            }
+            // The far simulators have had our heartbeats, and so have not heard the silence.
+            _ if cause == Removal::TimedOut && self.thin.is_some() => self.withdraw(object, Removal::OwnerLost, tag),
+            _ => self.withdraw(object, cause, tag),
+        }
+    }
+
+    fn withdraw(&mut self, object: &Object, cause: Removal, tag: &[u8]) {
+        let Some(&Told { is_sent, topic, .. }) = self.told(object) else { return };
+        // The far site may have it from an earlier session.
+        if is_sent || cause != Removal::OutOfRange {
+            items::put_record(self.stream.item(topic), &Record::Gone(records::gone(object, cause, tag)));
+        }
+        self.forget(object.slot());
+    }
+
+    fn interact(&mut self, site: Site<'_>, interaction: Interaction<'_>, tag: &[u8], counters: &mut Counters) {
+        let (seconds, least, most) =
+            if records::is_signal(site.world, interaction) { VOICE_BACKLOG } else { EVENT_BACKLOG };
+        let limit = self.stream.budget.map_or(most, |budget| ((budget as f64 * seconds) as usize).clamp(least, most));
+        if self.stream.backlog() > limit {
+            return counters.drop(Dropped::Backlog);
+        }
+        let record = records::interaction(interaction, site.world.node(), tag, &mut self.values);
+        items::put_record(self.stream.item(Topic::of(interaction.exercise, interaction.class)), &record);
+    }
+
+    fn send_whole(&mut self, site: Site<'_>, object: &Object, tag: &[u8]) {
+        if object.is_plain()
+            && tag.is_empty()
+            && site.delegate.has_part_in(object)
+            && !self.told(object).is_some_and(|it| it.is_sent)
+        {
+            return self.send_motion(site, object);
+        }
+        let topic = self.topic(object);
+        items::put_record(self.stream.item(topic), &Record::Object(records::object(object, tag, &mut self.values)));
+        let told = self.entry(object);
+        (told.needs_whole, told.other_values) = (false, 0);
+        self.note_sent(object, object.pdus(), object.valid_at());
+    }
+
+    /// Sends an entity's newest state, with an estimated velocity if it is thinned and has none.
+    fn send_motion(&mut self, site: Site<'_>, object: &Object) {
+        let (mut pdus, mut time) = (std::mem::take(&mut self.pdus), object.valid_at());
+        object.pdus().clone_into(&mut pdus);
+        if self.thin.is_some() {
+            self.entry(object).thinner.complete(&mut pdus);
+            if site.now.since(time) > OLD_STATE {
+                retime_entity_state(&mut pdus, site.now.since(time));
+                time = site.now;
+            }
+        }
+        if object.is_simulated() {
+            self.send_pdus(site, object, DisPdus { bytes: &pdus, datagram: 0, padding: 0 }, time);
+        } else {
+            let altered = simfed_pdus::dis::EntityStateView::new(&pdus).filter(|_| pdus != object.pdus());
+            let spatial =
+                altered.and_then(|it| rpr::read_attribute(it, SPATIAL)).map(Into::into).or(object.value(SPATIAL));
+            let (topic, values) = (self.topic(object), spatial.iter().map(|it| (SPATIAL, &it[..])));
+            let record = records::update(object, values, false, time, &[], &mut self.values);
+            items::put_record(self.stream.item(topic), &Record::Update(record));
+            self.note_sent(object, &pdus, time);
+        }
+        self.pdus = pdus;
+    }
+
+    #[inline]
+    fn send_pdus(&mut self, site: Site<'_>, object: &Object, pdus: DisPdus<'_>, time: Time) {
+        let (topic, record) = (self.topic(object), records::entity(object, pdus, time, site.world.node()));
+        let sent = self.context.put_state(self.stream.item(topic), object.slot() as u64, &record);
+        let Some(told) = &mut self.told[object.slot()] else { return };
+        // A plain entity's first state is all that there is to it.
+        told.needs_whole &= told.is_sent;
+        told.thinner.sent(sent, time);
+        self.settle(object);
+    }
+
+    fn note_sent(&mut self, object: &Object, pdus: &[u8], time: Time) {
+        self.entry(object).thinner.sent(pdus, time);
+        self.settle(object);
+    }
+
+    /// Takes an object whose motion has been sent off the agenda, unless more of it waits.
+    #[inline]
+    fn settle(&mut self, object: &Object) {
+        let Some(told) = &mut self.told[object.slot()] else { return };
+        self.agenda.unsent -= usize::from(!std::mem::replace(&mut told.is_sent, true));
+        self.agenda.waiting -= usize::from(told.due.take_if(|_| !told.needs_whole).is_some());
+        if self.thin.is_some() {
+            self.reviews.set(object.slot(), told.thinner.review_at());
+        }
+    }
+}
+
+/// A digest of an update's values other than `Spatial`, if it has any.
+fn digest_of_others(values: ValueList<'_>) -> Option<u64> {
+    let (mut hasher, mut others) =
+        (FixedState::default().build_hasher(), values.iter().filter(|(id, _)| *id != SPATIAL).peekable());
+    others.peek()?;
+    for (attribute, value) in others {
+        hasher.write_u64(attribute.0);
+        hasher.write(value);
+    }
+    Some(hasher.finish())
+}
+
+/// The bytes that a change has without thinning or compression: its PDUs, or its values with their ids and lengths.
+#[inline]
+fn size_of(happening: &Happening<'_>) -> usize {
+    const ENTRY: usize = 12;
+    let of_content = |content| match content {
+        Content::Dis(pdus) => pdus.bytes.len(),
+        Content::Values(values) => values.iter().map(|(_, value)| ENTRY + value.len()).sum(),
+    };
+    match *happening {
+        Happening::Described(object) => object.given_values().map(|(_, value)| ENTRY + value.len()).sum(),
+        Happening::Updated(_, Update { content, .. })
+        | Happening::Removed(_, _, Update { content, .. })
+        | Happening::Interaction(Interaction { content, .. }) => of_content(content),
+        Happening::Negotiation(it) => it.values.iter().map(|(_, value)| ENTRY + value.len()).sum(),
+    }
+}
