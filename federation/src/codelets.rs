@@ -65,6 +65,9 @@ pub struct Codelets {
     partners: Vec<Member>,
     settings: Settings,
     files: HashMap<ResourceId, ScriptFile>,
+    /// The seeds that have yet to be made, and the objects made for seeds that end with them.
+    unsown: VecDeque<Seed>,
+    sown: BTreeSet<ObjectId>,
     /// The codelets whose scripts are on their way, as of that count of [`Resources::changes`].
     fetching: BTreeSet<ObjectId>,
     resource_changes: u64,
@@ -133,20 +136,16 @@ impl Running {
 impl Codelets {
     /// Joins the world, and offers the node's own scripts to others. Nothing runs until [`Self::begin`].
     pub fn new(world: &mut World, resources: &mut Resources, settings: Settings) -> Self {
-        let member = world.join("scripts");
-        world.act_as(member, settings.key.clone());
-        for file in &settings.files {
-            // With no room it still runs here.
-            let _ = resources.add(file.source.clone());
-        }
-        let files = settings.files.iter().map(|file| (ResourceId::of(&file.source), file.clone())).collect();
-        let (placements, hosts, watched, dirty, retries, asked_for, requests, totals) = Default::default();
-        Self {
-            member,
-            partners: Vec::new(),
-            settings,
+        let (files, fetching, placements, hosts, watched, unsown, sown) = Default::default();
+        let (partners, dirty, retries, asked_for, requests, totals, news) = Default::default();
+        let mut codelets = Self {
+            member: world.join("scripts"),
+            partners,
+            settings: Settings::default(),
             files,
-            fetching: BTreeSet::new(),
+            unsown,
+            sown,
+            fetching,
             resource_changes: 0,
             placements,
             hosts,
@@ -160,8 +159,25 @@ impl Codelets {
             life: Life::Unbegun,
             is_awake: false,
             totals,
-            news: Vec::new(),
+            news,
+        };
+        codelets.configure(world, resources, settings, Time::ZERO);
+        codelets
+    }
+
+    /// Takes new settings. Codelets that are no longer trusted stop, and those of the settings are made, changed or
+    /// deleted to match them.
+    pub fn configure(&mut self, world: &mut World, resources: &mut Resources, settings: Settings, now: Time) {
+        world.act_as(self.member, settings.key.clone());
+        for file in &settings.files {
+            // With no room it still runs here.
+            let _ = resources.add(file.source.clone());
         }
+        self.files = settings.files.iter().map(|file| (ResourceId::of(&file.source), file.clone())).collect();
+        let old = std::mem::replace(&mut self.settings, settings);
+        self.replace_seeds(world, &old.seeds, now);
+        self.placements.values_mut().for_each(|placement| placement.verdict = None);
+        self.dirty.extend(self.placements.keys());
     }
 
     /// Lets codelets write what another federate of this node owns, and take it without asking.
@@ -179,10 +195,9 @@ impl Codelets {
         self.life != Life::Unbegun
     }
 
-    /// Makes the codelets that the node starts with. The world should hold by now what the store and other nodes have.
-    pub fn begin(&mut self, world: &mut World, now: Time) {
+    /// Lets codelets run, and the seeds be made. The world should hold by now what the store and other nodes have.
+    pub fn begin(&mut self, world: &World) {
         self.life = Life::Begun;
-        self.sow(world, now);
         let codelets = world.objects().filter(|object| is_codelet(world, object));
         self.dirty.extend(codelets.map(Object::id));
     }
@@ -190,7 +205,11 @@ impl Codelets {
     /// Has every codelet save its state and stop. [`Self::on_time`] waits for the scripts from here on.
     pub fn end(&mut self) {
         (self.life, self.waker) = (Life::Ending, None);
-        self.running.iter_mut().for_each(|running| running.not_before = Time::ZERO);
+        self.unsown.clear();
+        if let Some(running) = &mut self.running {
+            running.worker.end();
+            running.not_before = Time::ZERO;
+        }
         self.placements.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.stop(id));
     }
 
@@ -247,7 +266,7 @@ impl Codelets {
             Some(_) => Time::ZERO,
             None => Time::NEVER,
         };
-        if !self.dirty.is_empty() || !self.asked_for.is_empty() {
+        if !self.dirty.is_empty() || !self.asked_for.is_empty() || (self.has_begun() && !self.unsown.is_empty()) {
             return Time::ZERO;
         }
         self.retries.first().map_or(round, |(at, _)| round.min(*at))
@@ -286,6 +305,7 @@ impl Codelets {
         let members = std::iter::once(&self.member).chain(&self.partners);
         let mut batch = Box::new(Batch {
             now,
+            caps: self.settings.caps,
             writers: members.map(|&member| world.federate_id(member)).collect(),
             ids: std::mem::take(&mut running.needs_ids).then(|| world.reserve_ids(IDS_AT_ONCE)),
             orders: std::mem::take(&mut running.orders),
@@ -328,7 +348,7 @@ impl Codelets {
         if let Some(running) = self.running.take() {
             return Ok(self.running.insert(running));
         }
-        let worker = Worker::start(self.settings.caps)?;
+        let worker = Worker::start()?;
         // Radios and emitters become objects only for a subscriber.
         let subscriptions = vec![class::EVENT, rpr::class::OBJECT_ROOT];
         for &class in &subscriptions {

@@ -57,25 +57,11 @@ impl<T> Actor<T> {
         Ok(self.declared.iter().try_for_each(|&class| world.publish(self.member, class, None))?)
     }
 
-    /// Makes a call that needs classes to be published.
-    pub fn publishing<R>(
-        &self,
-        world: &mut World,
-        classes: &[ClassId],
-        call: impl FnOnce(&mut World) -> Result<R, WorldError>,
-    ) -> Result<R, WorldError> {
-        let mut lent = classes.iter().filter(|class| !self.declared.contains(class));
-        let undo = lent.clone();
-        let result = lent.try_for_each(|&class| world.publish(self.member, class, None)).and_then(|()| call(world));
-        undo.for_each(|&class| world.unpublish(self.member, class));
-        result
-    }
-
     pub fn create(&self, world: &mut World, new: Creation, exercise: u8, now: Time) -> Result<ObjectId, Refusal> {
         let Creation { class, name, succession, edit, .. } = new;
         let exercise = new.exercise.unwrap_or(exercise);
         let registration = Registration { name: name.as_deref(), exercise, succession, ..Registration::of(class) };
-        let object = self.publishing(world, &[class], |world| world.register(self.member, registration, now))?;
+        let object = world.publishing(self.member, &[class], |world| world.register(self.member, registration, now))?;
         if let Err(refusal) = self.apply(world, &Edit { object, ..edit }, true, now) {
             world.delete(self.member, object, now)?;
             return Err(refusal);
@@ -87,7 +73,7 @@ impl<T> Actor<T> {
     pub fn apply(&self, world: &mut World, edit: &Edit, is_reliable: bool, now: Time) -> Result<(), Refusal> {
         let Edit { object, sets, values } = edit;
         for &set in sets {
-            self.publishing(world, &[set], |world| world.attach(self.member, *object, set, now))?;
+            world.publishing(self.member, &[set], |world| world.attach(self.member, *object, set, now))?;
         }
         let update = if is_reliable { World::update_reliably } else { World::update };
         if !values.is_empty() {
@@ -134,7 +120,8 @@ impl<T> Actor<T> {
     pub fn acquire(&self, world: &mut World, object: ObjectId, terms: Terms, now: Time) -> Result<Errand, Refusal> {
         let known = existing(world, object)?.classes().filter(|&class| world.schema().class(class).is_some());
         let classes: Vec<_> = known.collect();
-        let request = self.publishing(world, &classes, |world| world.acquire(self.member, object, terms, now))?;
+        let request =
+            world.publishing(self.member, &classes, |world| world.acquire(self.member, object, terms, now))?;
         Ok(Errand { object, open: Some(request), then: None })
     }
 

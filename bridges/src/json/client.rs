@@ -94,7 +94,7 @@ impl Client {
             Action::Interact(class, parameters) => {
                 let send =
                     |it: &mut World| it.interact(member, class, self.exercise, &borrowed(&parameters), None, now);
-                actor.publishing(world, &[class], send).map(|()| None)?
+                world.publishing(actor.member, &[class], send).map(|()| None)?
             }
             Action::Divest { object, terms, unconditional: true } => {
                 world.abandon(member, object, terms.attributes.as_deref(), &[], now).map(|()| Some(object))?

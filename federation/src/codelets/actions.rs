@@ -118,12 +118,12 @@ impl Codelets {
         now: Time,
     ) -> Result<(), WorldError> {
         let new = Registration { succession: if is_persistent { Succession::Adopt } else { new.succession }, ..new };
-        self.publishing(world, &[new.class], |world| world.register_as(self.member, id, new, now))?;
+        world.publishing(self.member, &[new.class], |world| world.register_as(self.member, id, new, now))?;
         if is_persistent { self.attach(world, id, class::PERSISTENT, now) } else { Ok(()) }
     }
 
     fn attach(&self, world: &mut World, id: ObjectId, class: ClassId, now: Time) -> Result<(), WorldError> {
-        self.publishing(world, &[class], |world| world.attach(self.member, id, class, now))
+        world.publishing(self.member, &[class], |world| world.attach(self.member, id, class, now))
     }
 
     fn add_dependant(&mut self, world: &World, codelet: ObjectId, object: ObjectId) -> Result<(), Refusal> {
@@ -149,7 +149,9 @@ impl Codelets {
         time: Time,
     ) -> Result<(), WorldError> {
         let borrowed: Vec<_> = values.iter().map(|(parameter, value)| (*parameter, &value[..])).collect();
-        self.publishing(world, &[class], |world| world.interact(self.member, class, exercise, &borrowed, None, time))?;
+        world.publishing(self.member, &[class], |world| {
+            world.interact(self.member, class, exercise, &borrowed, None, time)
+        })?;
         self.post(Message { class, exercise, values });
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::Caps;
 use crate::resources::ResourceId;
 use crate::schema::{ClassId, Schema};
 use crate::time::Time;
@@ -12,6 +13,7 @@ use crate::world::{FederateId, Object, ObjectId, Outcome, OwnedValues};
 pub(super) struct Batch {
     pub now: Time,
     pub schema: Schema,
+    pub caps: Caps,
     /// The federates whose attributes codelets may write. The first is their own.
     pub writers: Vec<FederateId>,
     /// The first of [`IDS_AT_ONCE`] further ids for objects that codelets spawn.

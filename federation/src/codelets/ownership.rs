@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Codelets;
 use super::exchange::Order;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
-use crate::schema::{AttributeId, ClassId};
+use crate::schema::AttributeId;
 use crate::time::Time;
 use crate::vocabulary::attribute::{FAULT, STATE};
 use crate::world::{Member, ObjectId, OwnedValues, Owner, OwnershipNotice, RequestId, Terms, World, WorldError};
@@ -16,19 +16,6 @@ const ASK_EVERY: Duration = Duration::from_secs(2);
 const LOAN: Duration = Duration::from_millis(500);
 
 impl Codelets {
-    /// Publishes classes only while `work` needs it: a standing publisher would adopt every orphan of its class.
-    pub(super) fn publishing<T>(
-        &self,
-        world: &mut World,
-        classes: &[ClassId],
-        work: impl FnOnce(&mut World) -> Result<T, WorldError>,
-    ) -> Result<T, WorldError> {
-        let published = classes.iter().try_for_each(|&class| world.publish(self.member, class, None));
-        let result = published.and_then(|()| work(world));
-        classes.iter().for_each(|&class| world.unpublish(self.member, class));
-        result
-    }
-
     /// This federate, or the partner that owns the attribute.
     pub(super) fn writer(&self, world: &World, id: ObjectId, attribute: AttributeId) -> Member {
         let owner = world.object(id).map(|object| object.owner(attribute));
@@ -65,7 +52,7 @@ impl Codelets {
     ) -> Result<RequestId, WorldError> {
         let object = world.object(id).ok_or(WorldError::UnknownObject(id))?;
         let classes: Vec<_> = object.classes().filter(|&class| world.schema().class(class).is_some()).collect();
-        let request = self.publishing(world, &classes, |world| world.acquire(self.member, id, terms, now))?;
+        let request = world.publishing(self.member, &classes, |world| world.acquire(self.member, id, terms, now))?;
         for &partner in &self.partners {
             let open = world.open_requests(self.member, id).find(|open| open.request == request);
             let wanted = open.into_iter().flat_map(|open| open.attributes.iter().copied());

@@ -90,6 +90,11 @@ impl Codelets {
             self.dirty.insert(id);
         }
         for _ in 0..PLACEMENTS_AT_ONCE {
+            // Seeds come first, or a codelet would be refused for a script that its seed is about to replace.
+            if let Some(seed) = self.unsown.pop_front() {
+                self.sow(world, &seed, now);
+                continue;
+            }
             self.asked_for.pop_first().into_iter().for_each(|id| self.give_way(world, id, now));
             self.dirty.pop_first().into_iter().for_each(|id| self.reconsider(world, resources, id, now));
         }

@@ -12,6 +12,8 @@ mod vm;
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
@@ -21,7 +23,6 @@ use self::context::{Context, Instance};
 use self::handle::Handle;
 use self::vm::Vm;
 pub use self::vm::check;
-use super::Caps;
 use super::exchange::{Batch, Deed, Message, Order, Report, Start};
 use crate::resources::ResourceId;
 use crate::rpr::Typed;
@@ -46,16 +47,17 @@ pub(super) struct Runtime {
     context: Rc<RefCell<Context>>,
     programs: HashMap<ResourceId, Program>,
     shared: Rc<meter::Shared>,
-    caps: Caps,
+    is_ending: Arc<AtomicBool>,
 }
 
 impl Runtime {
-    pub fn new(caps: Caps) -> Self {
-        Self { context: Rc::new(Context::new(caps).into()), programs: HashMap::default(), shared: Rc::default(), caps }
+    pub fn new(is_ending: Arc<AtomicBool>) -> Self {
+        Self { context: Rc::default(), programs: HashMap::default(), shared: Rc::default(), is_ending }
     }
 
     pub fn run(&mut self, mut batch: Batch) -> Report {
         let started = Instant::now();
+        self.shared.caps.set(batch.caps);
         self.context.borrow_mut().begin_round(&mut batch);
         let has_orders = !batch.orders.is_empty();
         for order in batch.orders {
@@ -101,8 +103,8 @@ impl Runtime {
     }
 
     fn instantiate(&mut self, start: &Start) -> Result<Function, String> {
-        if self.shared.memory.get() > self.caps.total_memory {
-            return Err(meter::out_of_total_memory(&self.caps));
+        if self.shared.is_full() {
+            return Err(self.shared.out_of_memory());
         }
         let compile = || Program { bytecode: vm::compile(&start.source), machines: Vec::new() };
         let Program { bytecode, machines } = self.programs.entry(start.script).or_insert_with(compile);
@@ -111,7 +113,7 @@ impl Runtime {
             Some(seat) => seat,
             None => {
                 let context = Rc::downgrade(&self.context);
-                let vm = Vm::new(bytecode.as_ref()?, context, self.caps, self.shared.clone()).map_err(vm::reason)?;
+                let vm = Vm::new(bytecode.as_ref()?, context, self.shared.clone()).map_err(vm::reason)?;
                 machines.push(Rc::downgrade(&vm));
                 vm.take_seat().expect("a new machine is empty")
             }
@@ -131,7 +133,7 @@ impl Runtime {
             })
             .map_err(vm::reason)?;
         self.with(|context| {
-            let mut instance = Instance::new(start, seat, globals, self.caps.time, context.now);
+            let mut instance = Instance::new(start, seat, globals, context.caps.time, context.now);
             instance.saved = context.hasher.hash_one(if start.state.is_empty() { "{}" } else { &start.state });
             context.add(start.codelet, instance);
         });
@@ -145,6 +147,9 @@ impl Runtime {
         function: &Function,
         arguments: impl FnOnce(&Lua) -> mlua::Result<A>,
     ) {
+        if self.is_ending.load(Ordering::Relaxed) {
+            return;
+        }
         let Some((vm, seat, allowance)) = self.with(|context| context.enter(codelet, SAVE_AFTER)) else { return };
         match vm.call(seat, allowance, function, arguments) {
             Ok(spent) => self.with(|context| context.leave(spent)),

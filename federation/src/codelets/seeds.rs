@@ -1,24 +1,42 @@
 //! The objects and codelets that a node starts with.
 
+use foldhash::{HashMap, HashSet};
+
 use super::{Codelets, Seed};
 use crate::resources::ResourceId;
+use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
+use crate::schema::ClassId;
 use crate::time::Time;
 use crate::vocabulary::attribute::{ARGUMENTS, PARENT, RUNS_ON, SCRIPT};
 use crate::vocabulary::{class, typed};
 use crate::world::{Object, ObjectId, Registration, Terms, World, WorldError};
 
 impl Codelets {
-    pub(super) fn sow(&mut self, world: &mut World, now: Time) {
-        for seed in self.settings.seeds.clone() {
-            if let Err(refusal) = self.plant(world, &seed, now) {
-                self.announce(seed.name(), format!("cannot be made: {refusal}"), true);
-            }
+    /// Queues the seeds that differ from the `old` ones, and deletes what was made for those that have gone.
+    pub(super) fn replace_seeds(&mut self, world: &mut World, old: &[Seed], now: Time) {
+        let is_unsown: HashSet<_> = self.unsown.iter().map(Seed::name).collect();
+        let old: HashMap<_, _> = old.iter().map(|seed| (seed.name(), seed)).collect();
+        let is_due = |seed: &&Seed| old.get(&seed.name()) != Some(seed) || is_unsown.contains(&seed.name());
+        self.unsown = self.settings.seeds.iter().filter(is_due).cloned().collect();
+        let names: HashSet<_> = self.settings.seeds.iter().flat_map(|seed| [seed.name(), seed.host.clone()]).collect();
+        let is_wanted = |id: &ObjectId| world.object(*id).is_some_and(|object| names.contains(&*object.name()));
+        for id in self.sown.extract_if(.., |id| !is_wanted(id)).collect::<Vec<_>>() {
+            // It may have gone, or be another's by now.
+            let _ = world.delete(self.writer(world, id, PRIVILEGE_TO_DELETE), id, now);
+        }
+    }
+
+    pub(super) fn sow(&mut self, world: &mut World, seed: &Seed, now: Time) {
+        if let Err(refusal) = self.plant(world, seed, now) {
+            self.announce(seed.name(), format!("cannot be made: {refusal}"), true);
         }
     }
 
     /// What the store or another node has brought is kept, with its state, and given the script as it is now.
     fn plant(&mut self, world: &mut World, seed: &Seed, now: Time) -> Result<(), WorldError> {
-        let host = match world.object_named(&seed.host).map(Object::id).or_else(|| seed.host.parse().ok()) {
+        // A short name such as "face" parses as an id too.
+        let id = seed.host.parse().ok().filter(|id: &ObjectId| id.to_string() == seed.host);
+        let host = match id.or_else(|| world.object_named(&seed.host).map(Object::id)) {
             Some(host) => host,
             None => {
                 let host = self.create_named(world, seed, seed.class, &seed.host, now)?;
@@ -43,15 +61,17 @@ impl Codelets {
     }
 
     fn create_named(
-        &self,
+        &mut self,
         world: &mut World,
         seed: &Seed,
-        class: crate::schema::ClassId,
+        class: ClassId,
         name: &str,
         now: Time,
     ) -> Result<ObjectId, WorldError> {
         let (id, new) = (world.reserve_ids(1), Registration::of(class));
         let new = Registration { name: Some(name), exercise: seed.exercise, ..new };
-        self.create(world, id, new, seed.is_persistent, now).map(|()| id)
+        self.create(world, id, new, seed.is_persistent, now)?;
+        self.sown.extend((!seed.is_persistent).then_some(id));
+        Ok(id)
     }
 }

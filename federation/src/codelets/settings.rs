@@ -14,7 +14,7 @@ use crate::world::OwnedValues;
 pub const LONGEST_SCRIPT: usize = 256 << 10;
 
 /// Whose code a node runs, within what limits, and which codelets it starts with.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// The node's own scripts, which need no signature.
     pub files: Vec<ScriptFile>,

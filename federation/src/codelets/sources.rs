@@ -10,12 +10,13 @@ use crate::resources::{ResourceId, Resources};
 use crate::rights::{User, seal_of};
 use crate::schema::AttributeId;
 use crate::time::Time;
-use crate::vocabulary::attribute::{ARGUMENTS, PARENT, SCRIPT};
+use crate::vocabulary::attribute::{ARGUMENTS, PARENT, RUNS_ON, SCRIPT};
 use crate::world::{Object, ObjectId};
 
 /// A script that could not be fetched is tried again after this.
 const FETCH_AGAIN: Duration = Duration::from_secs(3);
-const SIGNED: [(AttributeId, &str); 3] = [(SCRIPT, "Script"), (PARENT, "Parent"), (ARGUMENTS, "Arguments")];
+const SIGNED: [(AttributeId, &str); 4] =
+    [(SCRIPT, "Script"), (PARENT, "Parent"), (RUNS_ON, "RunsOn"), (ARGUMENTS, "Arguments")];
 
 /// Whether a codelet is signed by trusted users. Verifying is slow, so this is kept until a signature changes.
 #[derive(Debug)]
@@ -40,7 +41,7 @@ fn check_signers(codelet: &Object, trusted: &[User]) -> Result<(), String> {
     SIGNED.into_iter().try_for_each(|(attribute, name)| match codelet.signer(attribute) {
         Some(user) if trusted.contains(&user) => Ok(()),
         Some(user) => Err(format!("{FOREIGN}, and its {name} is signed by {user}, who is not trusted here")),
-        None if attribute == ARGUMENTS && codelet.value(attribute).is_none() => Ok(()),
+        None if codelet.value(attribute).is_none() => Ok(()),
         None => Err(format!("{FOREIGN}, and its {name} is not signed")),
     })
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::task::Waker;
 
-use super::Caps;
 use super::exchange::{Batch, Report};
 use super::runtime::Runtime;
 
@@ -19,16 +18,18 @@ pub(super) struct Worker {
     batches: SyncSender<(Batch, Option<Waker>)>,
     reports: Receiver<Option<Report>>,
     has_report: Arc<AtomicBool>,
+    is_ending: Arc<AtomicBool>,
 }
 
 impl Worker {
-    pub fn start(caps: Caps) -> io::Result<Self> {
+    pub fn start() -> io::Result<Self> {
         let (batches, inbox) = sync_channel::<(Batch, Option<Waker>)>(1);
         let (outbox, reports) = sync_channel(1);
         let has_report = Arc::new(AtomicBool::new(false));
-        let flag = has_report.clone();
+        let is_ending = Arc::new(AtomicBool::new(false));
+        let (flag, hurry) = (has_report.clone(), is_ending.clone());
         std::thread::Builder::new().name("scripts".into()).stack_size(STACK_BYTES).spawn(move || {
-            let mut runtime = Runtime::new(caps);
+            let mut runtime = Runtime::new(hurry);
             for (batch, waker) in inbox {
                 let report = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.run(batch)));
                 if outbox.send(report.ok()).is_err() {
@@ -38,12 +39,17 @@ impl Worker {
                 waker.into_iter().for_each(Waker::wake);
             }
         })?;
-        Ok(Self { batches, reports, has_report })
+        Ok(Self { batches, reports, has_report, is_ending })
     }
 
     pub fn send(&self, batch: Batch, waker: Option<Waker>) {
         // If the thread has gone, `report` says so.
         let _ = self.batches.send((batch, waker));
+    }
+
+    /// From the next call on, even in the middle of a round, the thread runs no script and only stops codelets.
+    pub fn end(&self) {
+        self.is_ending.store(true, Ordering::Relaxed);
     }
 
     pub fn has_report(&self) -> bool {

@@ -160,6 +160,24 @@ impl World {
         Ok(())
     }
 
+    /// Publishes those of `classes` that the federate does not, for one call. A standing publisher would adopt every
+    /// orphan of its class.
+    pub fn publishing<T>(
+        &mut self,
+        member: Member,
+        classes: &[ClassId],
+        call: impl FnOnce(&mut Self) -> Result<T, WorldError>,
+    ) -> Result<T, WorldError> {
+        let standing = self.seat(member).published.len();
+        let published = classes.iter().try_for_each(|&class| {
+            let is_published = self.seat(member).published.iter().any(|declared| declared.class == class);
+            if is_published { Ok(()) } else { self.publish(member, class, None) }
+        });
+        let result = published.and_then(|()| call(self));
+        self.seat_mut(member).published.truncate(standing);
+        result
+    }
+
     pub fn unpublish(&mut self, member: Member, class: ClassId) {
         self.seat_mut(member).published.retain(|declared| declared.class != class);
     }

@@ -72,6 +72,7 @@ impl Instance {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Context {
     pub now: Time,
     pub caps: Caps,
@@ -94,28 +95,8 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub fn new(caps: Caps) -> Self {
-        let (scene, instances, current, hasher, schedule, saves, listening, hosted, ids, report) = Default::default();
-        Self {
-            now: Time::ZERO,
-            caps,
-            scene,
-            instances,
-            current,
-            hasher,
-            schedule,
-            saves,
-            listening,
-            hosted,
-            tickets: 0,
-            ids,
-            report,
-            report_bytes: 0,
-        }
-    }
-
     pub fn begin_round(&mut self, batch: &mut Batch) {
-        (self.now, self.report_bytes) = (batch.now, 0);
+        (self.now, self.caps, self.report_bytes) = (batch.now, batch.caps, 0);
         if let Some(first) = batch.ids {
             self.ids = (first.node, first.serial..first.serial + IDS_AT_ONCE);
         }

@@ -46,16 +46,27 @@ impl Call {
 /// What the machines of one thread have in common.
 #[derive(Default)]
 pub(super) struct Shared {
+    pub caps: Cell<Caps>,
     /// The sum of their pages.
     pub memory: Cell<usize>,
     reading: Cell<Option<(Instant, ThreadTime)>>,
+}
+
+impl Shared {
+    pub fn is_full(&self) -> bool {
+        self.memory.get() > self.caps.get().total_memory
+    }
+
+    pub fn out_of_memory(&self) -> String {
+        let most = self.caps.get().total_memory;
+        format!("the codelets of this gateway together need more than their {most} bytes of memory")
+    }
 }
 
 /// Why a codelet must stop, and the line that it had reached.
 pub(super) type Verdict = (Option<usize>, String);
 
 pub(super) struct Meter {
-    caps: Caps,
     call: Cell<Option<Call>>,
     interrupts: Cell<u32>,
     verdict: RefCell<Option<Verdict>>,
@@ -75,10 +86,10 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub fn new(lua: &Lua, caps: Caps, shared: Rc<Shared>) -> Result<Self> {
+    pub fn new(lua: &Lua, shared: Rc<Shared>) -> Result<Self> {
         let (call, interrupts, verdict, empty, weighed, occupants, audit_at, pages) = Default::default();
         let (count, weights) = (lua.globals().get("collectgarbage")?, [0; SEATS].into());
-        Ok(Self { caps, call, interrupts, verdict, count, empty, weighed, weights, occupants, audit_at, pages, shared })
+        Ok(Self { call, interrupts, verdict, count, empty, weighed, weights, occupants, audit_at, pages, shared })
     }
 
     /// Takes what the machine holds now as nobody's.
@@ -118,8 +129,8 @@ impl Meter {
             let reason = if count.is_multiple_of(LOOK_EVERY) && call.is_overdue() {
                 self.out_of_time()
             } else if lua.used_memory() > self.audit_at.get() && !self.audit(lua)? {
-                out_of_total_memory(&self.caps)
-            } else if self.weights.borrow()[call.seat] > self.caps.memory {
+                self.shared.out_of_memory()
+            } else if self.weights.borrow()[call.seat] > self.shared.caps.get().memory {
                 self.out_of_memory()
             } else {
                 return Ok(());
@@ -134,9 +145,9 @@ impl Meter {
         lua.gc_collect()?;
         let pages = lua.used_memory();
         self.shared.memory.set(self.shared.memory.get() + pages - self.pages.replace(pages));
-        self.audit_at.set(pages + (self.caps.memory / 4).max(pages / 4));
+        self.audit_at.set(pages + (self.shared.caps.get().memory / 4).max(pages / 4));
         // Only one allocation that is itself too large can get from the next audit to this.
-        lua.set_memory_limit(self.audit_at.get() + self.caps.memory * 3 / 2 + PAGE_SLACK)?;
+        lua.set_memory_limit(self.audit_at.get() + self.shared.caps.get().memory * 3 / 2 + PAGE_SLACK)?;
         let live = (self.count.call::<f64>("count")? * 1024.0) as usize;
         self.weighed.set(self.weighed.get().min(live));
         Ok(live)
@@ -153,15 +164,15 @@ impl Meter {
         }
         call.excused += started.elapsed();
         self.call.set(Some(call));
-        live.map(|_| self.shared.memory.get() <= self.caps.total_memory || self.pages.get() <= pages)
+        live.map(|_| !self.shared.is_full() || self.pages.get() <= pages)
     }
 
     fn weigh(&self, lua: &Lua, running: usize, live: usize) {
         let mut weights = self.weights.borrow_mut();
         let heaviest = weights.iter().copied().max().unwrap_or(0);
-        let (growth, room) = (live - self.weighed.get(), self.caps.memory.saturating_sub(heaviest));
+        let (growth, room) = (live - self.weighed.get(), self.shared.caps.get().memory.saturating_sub(heaviest));
         let occupants = self.occupants.get();
-        if occupants > 1 && growth <= room.max(self.caps.memory / 4).max(live / 8) {
+        if occupants > 1 && growth <= room.max(self.shared.caps.get().memory / 4).max(live / 8) {
             return;
         }
         // Luau knows the bytes of each category, but tells them only in a dump of the heap, which needs a temporary file.
@@ -178,11 +189,14 @@ impl Meter {
     }
 
     pub fn out_of_memory(&self) -> String {
-        format!("it needs more than its {} bytes of memory", self.caps.memory)
+        format!("it needs more than its {} bytes of memory", self.shared.caps.get().memory)
     }
 
     fn out_of_time(&self) -> String {
-        format!("it used more than its {} of processor time in a second", humantime::format_duration(self.caps.time))
+        format!(
+            "it used more than its {} of processor time in a second",
+            humantime::format_duration(self.shared.caps.get().time)
+        )
     }
 }
 
@@ -190,8 +204,4 @@ impl Drop for Meter {
     fn drop(&mut self) {
         self.shared.memory.set(self.shared.memory.get() - self.pages.get());
     }
-}
-
-pub(super) fn out_of_total_memory(caps: &Caps) -> String {
-    format!("the codelets of this gateway together need more than their {} bytes of memory", caps.total_memory)
 }

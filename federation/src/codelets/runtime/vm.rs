@@ -11,8 +11,8 @@ use mlua::{Error, Function, IntoLuaMulti, Lua, LuaOptions, Result, StdLib, Table
 use super::context::Context;
 use super::meter::{Meter, Shared};
 use super::{api, json};
+use crate::codelets::LONGEST_SCRIPT;
 use crate::codelets::exchange::at_line;
-use crate::codelets::{Caps, LONGEST_SCRIPT};
 
 /// Codelets in one machine. Each needs one of Luau's 255 memory categories, and a small heap is quick to audit.
 pub(super) const SEATS: usize = 64;
@@ -57,10 +57,10 @@ pub(super) struct Seat {
 }
 
 impl Vm {
-    pub fn new(bytecode: &[u8], context: Weak<RefCell<Context>>, caps: Caps, shared: Rc<Shared>) -> Result<Rc<Self>> {
+    pub fn new(bytecode: &[u8], context: Weak<RefCell<Context>>, shared: Rc<Shared>) -> Result<Rc<Self>> {
         let libraries = StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::UTF8 | StdLib::BIT | StdLib::BUFFER;
         let lua = Lua::new_with(libraries, LuaOptions::new().catch_rust_panics(false))?;
-        let (globals, meter) = (lua.globals(), Rc::new(Meter::new(&lua, caps, shared)?));
+        let (globals, meter) = (lua.globals(), Rc::new(Meter::new(&lua, shared)?));
         lua.set_app_data(context);
         lua.load(PRELUDE).set_name("=prelude").exec()?;
         REMOVED.into_iter().try_for_each(|name| globals.raw_remove(name))?;
@@ -70,8 +70,9 @@ impl Vm {
         let inheritance = lua.create_table_from([("__index", &globals)])?;
         inheritance.set_readonly(true);
         let main = lua.load(bytecode).set_name(CHUNK).set_mode(ChunkMode::Binary).into_function()?;
-        let no_memory = meter.out_of_memory();
-        let explain = lua.create_function(move |lua, error| Ok(explain(line(lua), error, &no_memory)))?;
+        let explainer = Rc::downgrade(&meter);
+        let no_memory = move || explainer.upgrade().map(|meter| meter.out_of_memory()).unwrap_or_default();
+        let explain = lua.create_function(move |lua, error| Ok(explain(line(lua), error, &no_memory())))?;
         meter.tare(&lua)?;
         let watcher = meter.clone();
         lua.set_interrupt(move |lua| watcher.interrupt(lua).map(|()| VmState::Continue));

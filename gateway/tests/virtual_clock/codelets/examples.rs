@@ -159,3 +159,22 @@ fn mistakes_in_the_table_are_found_before_the_start() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_new_configuration_replaces_scripts_removes_codelets_and_withdraws_trust() {
+    let folder = tempfile::tempdir().unwrap();
+    let configure = |script: &str, hosts: &[&str]| {
+        std::fs::write(folder.path().join("it.luau"), script).unwrap();
+        let codelet = |host| format!("[[scripts.codelets]]\nscript = 'it.luau'\nhost = '{host}'\n");
+        let codelets: String = hosts.iter().map(codelet).collect();
+        format!("[scripts]\nfolder = '{}'\n{codelets}", folder.path().display())
+    };
+    let mut site = Site::of(&[trusting(&configure("state.word = 'kept'", &["a", "b"]))]);
+    let signed = site.run("print('signed')");
+    let (keyless, now) = (configure("print(state.word)", &["a", "c"]).parse().unwrap(), site.now);
+    site.hubs().for_each(|hub| hub.configure_codelets(&keyless, now));
+    site.wait(0.1);
+    assert_eq!(["a/it.luau", "c/it.luau"].map(|name| site.log(site.named(name))), [["kept"], ["nil"]]);
+    assert!(["b", "b/it.luau"].iter().all(|name| site.hub(0).world.object_named(name).is_none()));
+    assert_eq!(site.status(0, signed).standing, Standing::Refused);
+}
