@@ -9,6 +9,7 @@ mod guard;
 mod metrics;
 mod objects;
 mod openapi;
+mod resources;
 mod scan;
 mod senders;
 mod websocket;
@@ -25,10 +26,11 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Json, middleware};
+use simfed_federation::resources::LARGEST_RESOURCE;
 use simfed_federation::schema::limits::XML_BYTES;
 use simfed_pdus::names::Names;
 use utoipa::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 pub use self::guard::why_foreign;
@@ -94,6 +96,11 @@ impl Server {
             .routes(routes!(classes::get_class))
             .routes(routes!(classes::add_module))
             .routes(routes!(codelets::list_codelets))
+            .routes(
+                routes!(resources::list_resources, resources::add_resource)
+                    .layer(DefaultBodyLimit::max(LARGEST_RESOURCE)),
+            )
+            .routes(routes!(resources::get_resource, resources::delete_resource))
             .routes(routes!(senders::list_senders))
             .routes(routes!(federates::list_federates))
             .routes(routes!(diagnosis::findings))

@@ -2,14 +2,14 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::rejection::{BytesRejection, PathRejection};
-use axum::extract::{Path, State};
+use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use simfed_federation::federate::ClassName;
 use simfed_federation::schema::{Attribute, Class, ClassKind, Module, Schema, Transportation};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Api, Failure};
 
@@ -79,18 +79,32 @@ pub(super) async fn get_class(
     Ok(Json(ClassDetails { summary: ClassSummary::of(class), attributes: class.attributes().map(details).collect() }))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ModuleSource {
+    /// The id of a resource that is the module, in place of a body.
+    resource: Option<String>,
+}
+
 /// Adds a FOM module, which reaches every node. The answer lists the classes that are new.
 #[utoipa::path(
     post,
     path = "/api/modules",
+    params(ModuleSource),
     request_body(content = String, content_type = "application/xml", description = "An IEEE 1516.2 FOM module"),
     responses((status = CREATED, body = ClassList))
 )]
 pub(super) async fn add_module(
     State(api): State<Api>,
+    source: Result<Query<ModuleSource>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(StatusCode, Json<ClassList>), Failure> {
-    let (xml, before) = (body?, api.schema().await?);
+    let xml = match (source?.0.resource, body?) {
+        (None, body) => body,
+        (Some(id), body) if body.is_empty() => api.fetch_resource(&id).await?,
+        _ => return Err(Failure::bad_request("give a module in the body or as `resource`, not both")),
+    };
+    let before = api.schema().await?;
     // Forwarding waits for a merge, so only one that is known to work is made there.
     let tried = tokio::task::spawn_blocking(move || try_out(&xml, &before)).await;
     let (module, classes) = tried.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))??;

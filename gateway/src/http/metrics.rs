@@ -4,6 +4,7 @@ mod codelets;
 mod federation;
 mod hla;
 mod reloads;
+mod resources;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -57,6 +58,7 @@ fn families(snapshot: &Snapshot) -> Families {
     }
     codelets::add(&mut page, &snapshot.codelets);
     snapshot.hla.iter().for_each(|hla| hla::add(&mut page, hla));
+    resources::add(&mut page, snapshot.resources);
     reloads::add(&mut page, snapshot.reloads);
     if let Some(recording) = snapshot.recording {
         page.counter("recorded_datagrams", "Datagrams written to the recording.", &[], recording.written);

@@ -7,6 +7,7 @@ use simfed_bridges::dis::check::Rule;
 use simfed_captures::RecordCounts;
 use simfed_federation::codelets::CodeletTotals;
 use simfed_federation::replication;
+use simfed_federation::resources::ResourceTotals;
 use simfed_federation::world::OwnershipTotals;
 
 use super::{HlaSnapshot, Station};
@@ -16,6 +17,8 @@ pub struct Snapshot {
     pub entities: usize,
     pub objects: usize,
     pub derivation_failures: u64,
+    /// The bytes held, and the totals.
+    pub resources: (usize, ResourceTotals),
     pub bridges: Vec<BridgeSnapshot>,
     /// For each rule, how many senders have broken it, and how often.
     pub findings: [(Rule, usize, u64); Rule::ALL.len()],
@@ -89,6 +92,7 @@ impl Station {
         Snapshot {
             entities: hub.world.entity_count(),
             objects: hub.world.object_count(),
+            resources: (self.hub.resources.held_bytes(), self.hub.resources.totals()),
             derivation_failures: hub.world.derivation_failures(),
             bridges,
             reloads: self.reloads,

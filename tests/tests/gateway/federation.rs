@@ -26,7 +26,7 @@ pub fn ready(gateway: Gateway) -> Gateway {
     gateway
 }
 
-fn node(name: &str, federation: SocketAddr, bridges: &str) -> Gateway {
+pub fn node(name: &str, federation: SocketAddr, bridges: &str) -> Gateway {
     ready(Gateway::start(&(table(name, federation, "") + bridges)))
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod checking;
+mod extending;
 mod federation;
 mod federation_hosts;
 mod hosts;
