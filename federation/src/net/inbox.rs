@@ -57,6 +57,11 @@ impl Inbox {
         self.messages.is_empty()
     }
 
+    /// How many times the kernel has had to hand something over. With receive offload that is fewer than the datagrams.
+    pub fn message_count(&self) -> usize {
+        self.messages.len()
+    }
+
     /// The datagrams, in order of arrival.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Received<'_>> {

@@ -1,5 +1,7 @@
 //! The task that owns the world: it moves datagrams between the sockets and the hub, and keeps the hub's time.
 
+mod gathering;
+
 use std::future::{Future, poll_fn};
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -16,6 +18,7 @@ use simfed_federation::time::{Clock, Time};
 use tokio::sync::mpsc;
 use tokio::time::Sleep;
 
+use self::gathering::Gathering;
 use super::sockets::Link;
 use super::{Request, federation};
 use crate::hub::Hub;
@@ -42,6 +45,7 @@ pub struct Station {
     pub(super) inbox: Inbox,
     /// The bridge and arrival of each datagram whose output has yet to leave.
     pub(super) in_flight: Vec<(usize, Time)>,
+    gathering: Gathering,
     recording_due: Time,
     stop_at: Time,
     /// While stopping: nothing has arrived since the runtime was last left to look at the sockets.
@@ -66,6 +70,7 @@ impl Station {
             hla: None,
             inbox: Inbox::new(),
             in_flight: Vec::new(),
+            gathering: Gathering::default(),
             recording_due: Time::NEVER,
             stop_at: Time::NEVER,
             is_drained: false,
@@ -129,6 +134,11 @@ impl Station {
                 return Poll::Ready(!std::mem::replace(&mut self.is_drained, true) && now < self.stop_at);
             }
             let deadline = self.next_deadline(now, is_sent);
+            if let Some(pause) = self.gathering.take_pause() {
+                // The runtime's timers count whole milliseconds, and this thread has no other task.
+                std::thread::sleep(pause.min(deadline.since(now)));
+                return Poll::Ready(true);
+            }
             // Moving the timer costs more than an early waking, so it is only ever brought forward.
             if deadline < *timer_at || timer.is_elapsed() {
                 *timer_at = deadline.min(now + Duration::from_secs(3600));
@@ -170,6 +180,7 @@ impl Station {
         }
         let port = listener.local_address().port();
         let (now, wall) = (self.clock.now(), Time::from(SystemTime::now()));
+        self.gathering.count(self.inbox.message_count(), now);
         self.hub.dis.prefetch(&self.hub.world, bridge, self.inbox.iter().map(|received| received.payload));
         for received in self.inbox.iter() {
             let (source, payload, stamp) = (received.source, received.payload, received.timestamp.unwrap_or(wall));
