@@ -40,6 +40,12 @@ impl Deadlines {
         self.floor = time.min(self.floor);
     }
 
+    /// Brings a slot's deadline into the cache.
+    #[inline]
+    pub fn prefetch(&self, slot: usize) {
+        std::hint::black_box(self.times.get(slot).copied());
+    }
+
     pub fn clear(&mut self, slot: usize) {
         if let Some(time) = self.times.get_mut(slot) {
             *time = Time::NEVER;

@@ -134,6 +134,8 @@ impl Read for Metered {
 pub struct Capture {
     name: String,
     reader: Reader,
+    /// It is no regular file, so reading may wait for whoever writes it.
+    is_live: bool,
     /// A datagram that has been looked at and is still to be given, and its payload.
     found: Option<Datagram<'static>>,
     found_payload: Vec<u8>,
@@ -144,7 +146,8 @@ impl Capture {
     pub fn open(path: &Path, bar: &ProgressBar) -> anyhow::Result<Self> {
         let name = if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() };
         let reader = Self::start(path, bar).with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, reader, found: None, found_payload: Vec::new() })
+        let is_live = is_standard_stream(path) || !path.is_file();
+        Ok(Self { name, reader, is_live, found: None, found_payload: Vec::new() })
     }
 
     fn start(path: &Path, bar: &ProgressBar) -> anyhow::Result<Reader> {

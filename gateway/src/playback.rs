@@ -87,16 +87,21 @@ impl Playback {
     }
 
     #[inline]
-    pub(crate) fn feed_index(&mut self, bridge: usize, datagram: &Datagram<'_>) -> bool {
+    fn feed_index(&mut self, bridge: usize, datagram: &Datagram<'_>) -> bool {
         if self.classifier.classify(datagram) != Some(Protocol::Dis) {
             return false;
         }
+        self.feed_dis(bridge, datagram);
+        true
+    }
+
+    #[inline]
+    pub(crate) fn feed_dis(&mut self, bridge: usize, datagram: &Datagram<'_>) {
         self.run_until(datagram.time);
         let Datagram { frame, time, source, payload, .. } = *datagram;
         if self.hub.receive_dis(bridge, Arrival { source, time, frame: Some(frame), payload }) {
             self.collect();
         }
-        true
     }
 
     fn listening_bridge(&self, name: &str) -> Result<usize, PlaybackError> {

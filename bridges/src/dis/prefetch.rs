@@ -18,25 +18,28 @@ impl Networks {
     /// Makes [`Self::receive`] of these datagrams faster, and changes nothing.
     pub fn prefetch<'a>(&self, world: &World, bridge: usize, datagrams: impl Iterator<Item = &'a [u8]>) {
         let settings = &self.bridges[bridge].settings;
-        let mut states = datagrams.flat_map(frames).filter_map(|pdu| {
-            let state = pdu.ok()?.entity_state()?;
-            Some((state, settings.exercise_in(state.pdu().exercise())?))
-        });
+        let pdus = datagrams.flat_map(frames).flatten();
+        let mut pdus = pdus.filter_map(|pdu| Some((pdu, settings.exercise_in(pdu.exercise())?)));
         loop {
-            let (mut keys, mut count) = ([(DisKey { exercise: 0, entity: Default::default() }, 0); GROUP], 0);
-            for (keys, (state, exercise)) in keys.iter_mut().zip(&mut states) {
-                *keys = (DisKey { exercise, entity: state.entity_id() }, self.loops.key(state.pdu(), exercise));
+            let (mut keys, mut count) = ([(None, 0); GROUP], 0);
+            for (keys, (pdu, exercise)) in keys.iter_mut().zip(&mut pdus) {
+                let entity = pdu.entity_state().map(|state| DisKey { exercise, entity: state.entity_id() });
+                *keys = (entity, self.loops.key(pdu, exercise));
                 count += 1;
             }
             if count < 2 {
                 return;
             }
             let (keys, mut objects) = (&keys[..count], [None; GROUP]);
-            objects.iter_mut().zip(keys).for_each(|(object, &(key, _))| *object = world.entity(key));
+            objects
+                .iter_mut()
+                .zip(keys)
+                .for_each(|(object, &(key, _))| *object = key.and_then(|key| world.entity(key)));
             keys.iter().for_each(|&(_, key)| self.loops.prefetch(key));
             for object in objects.iter().flatten() {
                 black_box((object.id(), object.version(), object.heard_at()));
                 self.checker.prefetch(object.slot());
+                self.timeouts.prefetch(object.slot());
             }
             for state in objects.iter().flatten().filter_map(|object| object.entity_state()) {
                 let bytes = state.bytes();

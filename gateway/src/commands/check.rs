@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use serde::Serialize;
 use simfed_bridges::dis::check::{Finding, Findings, Severity};
+use simfed_captures::{Datagram, Protocol, Span};
 use simfed_federation::net::{InterfaceChoice, parse_listen_address};
 
-use crate::capture::{Capture, note, parse_period, progress_bar};
+use crate::capture::{Capture, Consumer, merge, note, parse_period, progress_bar};
 use crate::config::{Config, DisConfig};
 use crate::hub::Hub;
 use crate::interrupt::Interrupt;
@@ -95,9 +96,7 @@ fn check_capture(config: &Config, path: &Path) -> anyhow::Result<Report> {
     let bar = progress_bar();
     let mut capture = Capture::open(path, &bar)?;
     let mut playback = Playback::new(config);
-    while let Some(datagram) = capture.next(&mut || {})? {
-        playback.feed_index(0, &datagram);
-    }
+    merge(std::slice::from_mut(&mut capture), Span::default(), &mut playback)?;
     bar.finish_and_clear();
     capture.warn();
     let report = Report::of(playback.hub());
@@ -107,6 +106,20 @@ fn check_capture(config: &Config, path: &Path) -> anyhow::Result<Report> {
         capture.name()
     );
     Ok(report)
+}
+
+impl Consumer for Playback {
+    #[inline]
+    fn take(&mut self, protocol: Protocol, datagram: &Datagram<'_>, _: Duration) -> io::Result<()> {
+        if protocol == Protocol::Dis {
+            self.feed_dis(0, datagram);
+        }
+        Ok(())
+    }
+
+    fn prefetch<'a>(&self, datagrams: impl Iterator<Item = &'a [u8]>) {
+        self.hub().dis.prefetch(self.world(), 0, datagrams);
+    }
 }
 
 fn check_network(config: &Config, duration: Duration) -> anyhow::Result<Report> {
