@@ -1,5 +1,6 @@
 //! The RTI's sockets. The world's thread reads and writes plain TCP itself, a bounded amount in each round. A thread
 //! beside it accepts connections and does the work of TLS and WebSocket, and hands over their bytes through a pipe.
+//! Another unzips and parses FOM modules.
 
 mod accepting;
 mod websocket;
@@ -16,10 +17,11 @@ use simfed_federation::time::Clock;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
 
 pub use self::accepting::Listeners;
 use self::accepting::{Accepted, Arrival};
-use crate::hub::Hub;
+use crate::hub::{Hub, ReadCall};
 
 /// What is read from all federates in one round, before the other bridges have their turn.
 const ROUND_BYTES: usize = 64 << 10;
@@ -50,6 +52,8 @@ pub struct Sockets {
     turn: usize,
     buffer: Box<[u8]>,
     troubles: Vec<String>,
+    /// The call whose modules are being read.
+    reading: Option<JoinHandle<ReadCall>>,
 }
 
 impl fmt::Debug for Sockets {
@@ -60,12 +64,19 @@ impl fmt::Debug for Sockets {
 
 impl Sockets {
     fn new(arrivals: mpsc::Receiver<Arrival>) -> Self {
-        Self { arrivals, links: Vec::new(), turn: 0, buffer: vec![0; ROUND_BYTES].into(), troubles: Vec::new() }
+        Self {
+            arrivals,
+            links: Vec::new(),
+            turn: 0,
+            buffer: vec![0; ROUND_BYTES].into(),
+            troubles: Vec::new(),
+            reading: None,
+        }
     }
 
     /// Takes new connections and runs one round of calls. Says whether there was anything to do.
     pub fn receive(&mut self, cx: &mut Context<'_>, hub: &mut Hub, clock: &Clock) -> bool {
-        unrationed(cx, |cx| self.accept(cx, hub, clock) | self.read(cx, hub, clock))
+        unrationed(cx, |cx| self.accept(cx, hub, clock) | self.read(cx, hub, clock) | self.read_modules(cx, hub, clock))
     }
 
     /// Writes what the sockets will take. One that takes nothing holds up no other.
@@ -117,11 +128,24 @@ impl Sockets {
         true
     }
 
+    fn read_modules(&mut self, cx: &mut Context<'_>, hub: &mut Hub, clock: &Clock) -> bool {
+        if self.reading.is_none() {
+            self.reading = hub.take_hla_reading().map(tokio::task::spawn_blocking);
+        }
+        let Some(Poll::Ready(call)) = self.reading.as_mut().map(|it| Pin::new(it).poll(cx)) else { return false };
+        self.reading = None;
+        hub.run_read_call(call.expect("reading modules does not panic"), clock.now());
+        true
+    }
+
     fn read(&mut self, cx: &mut Context<'_>, hub: &mut Hub, clock: &Clock) -> bool {
         let (mut started, mut total) = (None, 0);
         for _ in 0..self.links.len() {
             self.turn = (self.turn + 1) % self.links.len();
             let link = &mut self.links[self.turn];
+            if hub.sessions().is_occupied(link.id) {
+                continue;
+            }
             let mut read = ReadBuf::new(&mut self.buffer);
             // A socket that failed has given no bytes, like one that closed.
             if !link.has_backlog && Pin::new(&mut link.stream).poll_read(cx, &mut read).is_pending() {
@@ -136,7 +160,9 @@ impl Sockets {
             hub.sessions().receive(link.id, bytes, now);
             link.has_backlog = hub.run_hla_calls(link.id, now, || clock.now() < until);
             total += bytes.len();
-            if link.has_backlog || total >= ROUND_BYTES {
+            let is_over = link.has_backlog || total >= ROUND_BYTES;
+            link.has_backlog |= hub.sessions().is_occupied(link.id);
+            if is_over {
                 break;
             }
         }

@@ -13,7 +13,7 @@ use simfed_federation::time::Time;
 use simfed_federation::world::{NodeId, World};
 
 pub use self::federation::Federation;
-pub use self::hla::Hla;
+pub use self::hla::{Hla, ReadCall};
 use crate::config::Config;
 
 /// Federates that answer each other's answers for longer than this within one turn are cut short.

@@ -115,6 +115,8 @@ struct Session {
     can_resume: bool,
     is_admitted: bool,
     wrong_passwords: u8,
+    /// A call has been put aside, and those after it wait.
+    is_occupied: bool,
     /// When it ends, unless it has resumed or given the password by then.
     deadline: Time,
     counts: SessionCounts,
@@ -215,11 +217,23 @@ impl Sessions {
     #[inline]
     pub fn respond(&mut self, ticket: Ticket, outcome: Result<Response, Exception>) {
         let Some(session) = self.session_mut(ticket.session) else { return };
+        session.is_occupied = false;
         session.counts.exceptions += u64::from(outcome.is_err());
         self.send(ticket.session, kind::CALL_RESPONSE, |out| {
             out.extend_from_slice(&ticket.sequence.0.to_be_bytes());
             encode_outcome(ticket.call, &outcome, out);
         });
+    }
+
+    /// Notes that a call's response will take a while. Its session gives no other call until then, even if it resumes.
+    pub fn put_aside(&mut self, ticket: Ticket) {
+        self.session_mut(ticket.session).into_iter().for_each(|session| session.is_occupied = true);
+    }
+
+    /// Whether a connection's session waits for a call that was [put aside](Self::put_aside).
+    #[inline]
+    pub fn is_occupied(&self, id: ConnectionId) -> bool {
+        matches!(self.connection(id).state, State::Serving(it) if self.session(it).is_some_and(|it| it.is_occupied))
     }
 
     /// A session that has ended, of which the RTI has yet to hear.

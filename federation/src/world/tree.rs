@@ -93,7 +93,7 @@ impl Object {
 impl World {
     /// Whether the object's class, or one of its attribute sets, is `class` or below it.
     pub fn carries(&self, object: &Object, class: ClassId) -> bool {
-        object.classes().any(|it| self.schema.is_a(it, class))
+        !self.is_plain && object.classes().any(|it| self.schema.is_a(it, class))
     }
 
     /// The object's parent, if that exists and its rules allow the child.

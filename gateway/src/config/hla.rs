@@ -32,6 +32,7 @@ pub struct HlaConfig {
     pub gives_way: bool,
     pub exercise: u8,
     pub fom_folder: Option<PathBuf>,
+    pub report_file: Option<PathBuf>,
     pub tls: Option<Arc<ServerConfig>>,
     /// The origins of the web pages that may open a WebSocket.
     pub origins: Vec<String>,
@@ -86,7 +87,17 @@ impl fmt::Display for Endpoint {
 impl HlaConfig {
     fn new(place: Place, listen: Vec<Endpoint>) -> Self {
         let (origins, sessions) = Default::default();
-        Self { place, listen, gives_way: false, exercise: 1, fom_folder: None, tls: None, origins, sessions }
+        Self {
+            place,
+            listen,
+            gives_way: false,
+            exercise: 1,
+            fom_folder: None,
+            report_file: None,
+            tls: None,
+            origins,
+            sessions,
+        }
     }
 
     /// The address from `--hla`, or else the usual one or a free port.
@@ -141,6 +152,7 @@ pub(super) struct Table {
     listen: Option<Vec<Endpoint>>,
     exercise: Option<Spanned<i64>>,
     fom_folder: Option<Spanned<PathBuf>>,
+    report_file: Option<Spanned<PathBuf>>,
     password_file: Option<PathBuf>,
     password_env: Option<String>,
     auth: Option<Spanned<String>>,
@@ -164,6 +176,12 @@ pub(super) fn check(table: Spanned<Table>, source: &Source<'_>) -> Result<HlaCon
         let path = config.fom_folder.insert(source.folder.join(".").join(folder.get_ref()));
         if !path.is_dir() {
             return Err(source.place(&folder).error(format!("there is no folder {}", path.display())));
+        }
+    }
+    if let Some(file) = table.report_file {
+        let path = config.report_file.insert(source.folder.join(".").join(file.get_ref()));
+        if path.is_dir() || !path.parent().is_some_and(Path::is_dir) {
+            return Err(source.place(&file).error(format!("{} is not a file in a folder that exists", path.display())));
         }
     }
     config.tls = match (table.certificate, table.private_key) {

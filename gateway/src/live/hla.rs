@@ -15,6 +15,7 @@ const GOODBYE: Duration = Duration::from_millis(50);
 #[derive(Clone, Debug)]
 pub struct HlaSnapshot {
     pub sessions: SessionTotals,
+    pub lost_reports: u64,
     pub federates: Vec<FederateSnapshot>,
 }
 
@@ -24,6 +25,7 @@ pub struct FederateSnapshot {
     pub name: String,
     pub counts: SessionCounts,
     pub logical_time: f64,
+    pub early: u64,
 }
 
 impl HlaSnapshot {
@@ -34,9 +36,10 @@ impl HlaSnapshot {
                 execution: federate.execution.into(),
                 name: federate.name.into(),
                 logical_time: federate.logical_time,
+                early: federate.early,
             })
         });
-        Self { sessions: hla.sessions.totals(), federates: federates.collect() }
+        Self { sessions: hla.sessions.totals(), lost_reports: hla.rti.lost_reports(), federates: federates.collect() }
     }
 }
 

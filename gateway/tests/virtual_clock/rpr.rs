@@ -2,6 +2,7 @@
 
 mod cases;
 mod from_dis;
+mod literal;
 mod to_dis;
 
 use std::collections::BTreeMap;

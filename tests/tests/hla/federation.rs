@@ -115,6 +115,41 @@ fn modules_merge_all_or_nothing_and_leave_handles_alone() {
 }
 
 #[test]
+fn a_built_in_name_is_free_in_a_separate_execution_and_refused_clearly_in_the_shared_world() {
+    let gateway = HlaGateway::start("");
+    let mut federate = gateway.connect();
+    for (class, attribute) in [("BaseEntity", "Spatial"), ("Node", "Parent"), ("Node", "Address"), ("Rights", "Holder")]
+    {
+        let (name, modules) = (unique_name(), [class_with(class, attribute, "HLAcount")]);
+        let details = federate.fails(join("simfed", "first", modules.clone()), "InconsistentFOM");
+        assert!([class, attribute, "of another name"].iter().all(|it| details.contains(it)), "{details}");
+        federate.ok(create(&name, modules));
+        federate.join(&name, "first", []);
+        federate.fails(GetInteractionClassHandle { name: "WeaponFire".into() }, "NameNotFound");
+        let class = federate.object_class(class);
+        let attribute = federate.attribute(class, attribute);
+        federate.publish(class, &[attribute]);
+        let object = federate.register(class);
+        federate.update(object, &[(attribute, &[0, 0, 0, 7])]);
+        federate.ok(resign(ResignAction::DeleteObjects));
+    }
+}
+
+#[test]
+fn calls_behind_one_with_modules_wait_for_it() {
+    let (gateway, name) = (SharedGateway::get(), unique_name());
+    let mut federate = gateway.connect();
+    let calls = [
+        create(&name, [zipped(FOM.as_bytes())]),
+        join(&name, "first", [module(FOM)]),
+        GetObjectClassHandle { name: "Truck".into() },
+    ];
+    calls.iter().for_each(|call| federate.send(call));
+    let responses = [(); 3].map(|()| federate.response().unwrap());
+    assert!(matches!(responses, [Response::Done, Response::Joined(_), Response::ObjectClass(_)]));
+}
+
+#[test]
 fn a_module_may_be_zipped_or_named_but_is_never_fetched() {
     let folder = tempfile::tempdir().unwrap();
     let foms = folder.path().join("foms");

@@ -84,9 +84,14 @@ impl Fleet {
     }
 
     pub fn with_switches<const N: usize>(switches: &str) -> (Self, [Federate; N]) {
+        Self::with_tables(&format!("<switches>{switches}</switches>"), "")
+    }
+
+    pub fn with_tables<const N: usize>(xml: &str, time_type: &str) -> (Self, [Federate; N]) {
         let (gateway, name) = (SharedGateway::get(), unique_name());
         let mut federates = [(); N].map(|()| gateway.connect());
-        federates[0].ok(create(&name, [module(FOM), tables(&format!("<switches>{switches}</switches>"))]));
+        let (federation, modules, time_type) = (name.clone(), vec![module(FOM), tables(xml)], time_type.into());
+        federates[0].ok(Call::CreateFederationExecutionWithModulesAndTime { federation, modules, time_type });
         federates.iter_mut().zip(0..).for_each(|(it, number)| _ = it.join(&name, &format!("{number}"), []));
         let first = &mut federates[0];
         let (truck, urgent) = (first.object_class("Vehicle.Truck"), first.interaction_class("Order.Urgent"));

@@ -107,12 +107,7 @@ fn the_manual_gives_the_state_of_every_call() {
             outcome.as_ref().err().is_none_or(|exception| !exception.details.contains("not implemented"))
         };
         let is_switch = name.starts_with("set") && name.ends_with("Switch");
-        let found = match (is_implemented(false), !is_switch || is_implemented(true)) {
-            (true, true) => "Yes",
-            (true, false) => "Off only",
-            (false, _) => "No",
-        };
-        assert_eq!(state, found, "{name}");
+        assert!(state == "Yes" && is_implemented(false) && (!is_switch || is_implemented(true)), "{name}");
         // Joining afresh ends whatever the call began, such as a save.
         _ = federate.call(resign(messages::ResignAction::CancelThenDeleteThenDivest));
         federate.join(&fleet.name, "again", []);

@@ -45,6 +45,13 @@ macro_rules! alternatives {
                 Self::NAMES[self.number() as usize - 1]
             }
 
+            /// Shows each field, with its name.
+            pub fn show_fields(&self, mut show: impl FnMut(&str, &dyn std::fmt::Debug)) {
+                match self {
+                    $(Self::$name $({ $($field),* })? => { $($(show(stringify!($field), $field);)*)? })*
+                }
+            }
+
             /// Appends the whole protobuf message.
             pub fn encode(&self, out: &mut Vec<u8>) {
                 wire::put_nested(self.number(), out, |out| match self {

@@ -1,5 +1,7 @@
 //! The values of an update or an interaction.
 
+use std::fmt;
+
 use smallvec::SmallVec;
 
 use super::wire::{self, Element, MOST_ELEMENTS, Malformed, Raw, Wire};
@@ -9,7 +11,7 @@ pub type AttributeValues = Values<AttributeHandle>;
 pub type ParameterValues = Values<ParameterHandle>;
 
 /// Handles, each with its value. A usual update fits without allocating, and [`clear`](Self::clear) keeps the room.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Values<H> {
     /// Each handle with the end of its value in `bytes`.
     entries: SmallVec<[(H, usize); 4]>,
@@ -45,6 +47,12 @@ impl<H: Copy + PartialEq> Values<H> {
 
     pub fn get(&self, handle: H) -> Option<&[u8]> {
         self.iter().find(|(found, _)| *found == handle).map(|(_, value)| value)
+    }
+}
+
+impl<H: Copy + PartialEq + fmt::Debug> fmt::Debug for Values<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }
 

@@ -26,6 +26,7 @@ impl Execution {
 
     /// After a change of declarations or switches.
     pub fn advise_all(&mut self, world: &World) {
+        self.notice_reporting();
         for federate in self.federates.keys().copied().collect::<Vec<_>>() {
             let wanted = self.wanted_classes(world, &self.federates[&federate]);
             let me = self.federate_mut(federate);

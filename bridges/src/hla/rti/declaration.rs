@@ -177,6 +177,7 @@ impl Request<'_> {
 
     fn subscribe_interaction(&mut self, class: InteractionClassHandle, is_active: bool) -> Result<()> {
         let class = self.interaction_class(class)?.id;
+        self.check_may_hear(class)?;
         self.federate_mut().declared.subscribed_interactions.entry(class).or_default().add(None, is_active, None);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Which federates know each object, and by what class.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -11,6 +12,7 @@ use super::federate::Federate;
 use super::handles::lineage;
 use super::outside::author;
 use super::regions::RegionsByAttribute;
+use super::time::Deletion;
 use super::{Execution, Request, Result};
 use crate::hla::Outlet;
 use crate::hla::messages::{
@@ -43,6 +45,8 @@ pub(super) struct Instance {
     pub is_registered_here: bool,
     /// It has been deleted, and stays only until its knowers have been told.
     pub is_gone: bool,
+    /// A deletion that the world has yet to hear of.
+    pub deletion: Option<Box<Deletion>>,
     /// [`Execution::circumstances`] when it was last offered to all for discovery.
     pub judged: Option<u64>,
     /// Where an owner has chosen another transportation than the FOM's.
@@ -62,6 +66,8 @@ pub(super) struct Knower {
     pub in_scope: Vec<AttributeHandle>,
     /// What it was last told to update, and at what rate.
     pub relevant: Vec<(AttributeHandle, Option<usize>)>,
+    pub has_updated: bool,
+    pub has_reflected: bool,
 }
 
 impl Instance {
@@ -81,6 +87,8 @@ impl Instance {
 pub(super) struct Instances {
     pub by_handle: HashMap<ObjectHandle, Instance>,
     by_subject: HashMap<Subject, ObjectHandle>,
+    /// Every instance that has a `deletion`, and some that had.
+    pub deleting: BTreeSet<ObjectHandle>,
     last_handle: u64,
 }
 
@@ -108,21 +116,26 @@ impl Instances {
             regions: RegionsByAttribute::new(),
             is_registered_here: false,
             is_gone: false,
+            deletion: None,
             judged: None,
             transportation: HashMap::default(),
             order: HashMap::default(),
             held_spatial: None,
         });
         instance.knowers.reserve_exact(1);
-        instance.knowers.push(Knower { federate, class, in_scope: Vec::new(), relevant: Vec::new() });
+        let (in_scope, relevant, has_updated, has_reflected) = Default::default();
+        instance.knowers.push(Knower { federate, class, in_scope, relevant, has_updated, has_reflected });
         handle
     }
 
     /// Brings back an instance under the handle that it had, in place of any other of its subject.
     pub fn put(&mut self, handle: ObjectHandle, instance: Instance) {
-        if let Some(other) = self.by_subject.insert(instance.subject, handle) {
+        if !instance.is_gone
+            && let Some(other) = self.by_subject.insert(instance.subject, handle)
+        {
             self.by_handle.remove(&other);
         }
+        self.deleting.extend(instance.deletion.is_some().then_some(handle));
         self.by_handle.insert(handle, instance);
     }
 
@@ -144,9 +157,18 @@ impl Instances {
         }
     }
 
+    /// The same for federates that have made or been told of its deletion, which may yet be retracted.
+    pub fn forget_deleted(&mut self, handle: ObjectHandle, federates: &[FederateHandle]) {
+        if let Some(Instance { deletion: Some(deletion), knowers, .. }) = self.by_handle.get_mut(&handle) {
+            deletion.told.extend(knowers.iter().filter(|knower| federates.contains(&knower.federate)).cloned());
+        }
+        self.forget(handle, federates);
+    }
+
     pub fn forget_federate(&mut self, federate: FederateHandle) {
         self.by_handle.retain(|_, instance| {
             instance.knowers.retain(|knower| knower.federate != federate);
+            instance.deletion.iter_mut().for_each(|it| it.told.retain(|knower| knower.federate != federate));
             !instance.is_gone || !instance.knowers.is_empty()
         });
     }
@@ -179,6 +201,9 @@ impl Execution {
         if handle.is_some_and(|handle| self.instances.by_handle[&handle].judged == circumstances) {
             return;
         }
+        if self.pause.is_some() {
+            return self.saves.is_search_due = true;
+        }
         // A search that has yet to reach an object from outside will bring its whole state, at the federate's pace.
         let is_ours = self.federate_owning(author(object)).is_some();
         let is_reached = |federate: &&Federate| is_ours || federate.search_from.is_none_or(|next| next > object.slot());
@@ -196,7 +221,7 @@ impl Execution {
     fn discovery_class(&self, world: &World, object: &Object, federate: &Federate) -> Option<ClassId> {
         let class = object.classes().find_map(|class| federate.candidate_class(world, class))?;
         let instance = self.instances.handle_of(Subject::Object(object.id())).map(|it| &self.instances.by_handle[&it]);
-        if instance.is_some_and(|instance| instance.known_class(federate.handle).is_some()) {
+        if instance.is_some_and(|it| it.deletion.is_some() || it.known_class(federate.handle).is_some()) {
             return None;
         }
         // What nobody owns still counts if it has a value, or a persistent object would be seen by no one.

@@ -9,14 +9,15 @@ use super::discovery::Instances;
 use super::federate::Federate;
 use super::handles::Handles;
 use super::modules::Fom;
+use super::mom::Witness;
 use super::outbox::Outbox;
 use super::regions::Regions;
 use super::routing::Message;
 use super::saving::Saves;
 use super::synchronization::Points;
-use super::time::{Sending, Timeline};
-use super::{Result, not_implemented};
-use crate::hla::messages::{Call, Callback, FederateHandle};
+use super::time::Timeline;
+use super::{Result, RtiSettings, not_implemented};
+use crate::hla::messages::{Call, Callback, FederateHandle, ResignAction};
 use crate::hla::{Exception, Outlet};
 
 /// The representation of logical time.
@@ -72,14 +73,24 @@ pub(super) struct Execution {
     pub outbox: Outbox,
     /// When the search for objects that subscribers have yet to discover goes on.
     pub next_search: Time,
+    /// When the MOM next sends some federate's periodic attributes.
+    pub next_report: Time,
+    /// Some federate has service or exception reporting on.
+    pub is_reporting: bool,
+    /// Service reports on their way to the gateway's file, if it has one.
+    pub report_lines: Option<Vec<String>>,
+    /// A federate that another has just ordered to resign, through the MOM.
+    pub dismissal: Option<(FederateHandle, ResignAction)>,
+    /// The time of the call or the turn in hand.
+    pub now: Time,
 }
 
 impl Execution {
-    pub fn new(world: &mut World, name: String, exercise: u8, is_shared: bool) -> Self {
+    pub fn new(world: &mut World, name: String, settings: &RtiSettings, is_shared: bool) -> Self {
         let host = world.join("hla");
         Self {
             name,
-            exercise,
+            exercise: settings.exercise,
             is_shared,
             time_type: TimeType::default(),
             timeline: Timeline::default(),
@@ -97,6 +108,11 @@ impl Execution {
             pause: None,
             outbox: Outbox::default(),
             next_search: Time::NEVER,
+            next_report: Time::NEVER,
+            is_reporting: false,
+            report_lines: settings.report_file.as_ref().map(|_| Vec::new()),
+            dismissal: None,
+            now: Time::ZERO,
         }
     }
 
@@ -137,8 +153,21 @@ impl Execution {
             return;
         }
         self.catch_up(world, now);
-        self.settle_time();
+        self.settle_time(world);
         self.notice_outsiders(world);
+        if now >= self.next_report {
+            self.report_periodically(world);
+        }
+        if self.is_reporting {
+            let mut witness = Witness::new(self, outlet);
+            self.emit(world, now, &mut witness);
+            witness.report(self, world);
+        }
+        self.emit(world, now, outlet);
+    }
+
+    #[inline]
+    fn emit(&mut self, world: &World, now: Time, outlet: &mut impl Outlet) {
         self.outbox.flush(now, outlet);
         if now >= self.next_search {
             self.search(world, now, outlet);
@@ -146,7 +175,8 @@ impl Execution {
     }
 
     pub fn next_deadline(&self) -> Time {
-        if self.federates.is_empty() { Time::NEVER } else { self.next_search.min(self.outbox.next_deadline()) }
+        let own = self.next_search.min(self.next_report);
+        if self.federates.is_empty() { Time::NEVER } else { own.min(self.outbox.next_deadline()) }
     }
 }
 
@@ -158,8 +188,8 @@ pub(super) struct Request<'a> {
     /// The caller, as the world knows it.
     pub member: Member,
     pub now: Time,
-    /// How the message of this call is ordered, if it has one.
-    pub sending: Sending,
+    /// The call has a message that should go in timestamp order.
+    pub is_ordered: bool,
 }
 
 impl<'a> Request<'a> {
@@ -169,18 +199,30 @@ impl<'a> Request<'a> {
         execution.catch_up(world, now);
         let federate = execution.federate_mut(me);
         federate.counts.calls += 1;
-        Self { member: federate.member, execution, world, me, now, sending: Sending::Unordered }
+        Self { member: federate.member, execution, world, me, now, is_ordered: false }
     }
 
     #[inline]
     pub fn answer(mut self, call: Call) -> Result {
+        let invocation = self.execution.is_reporting.then(|| self.federate().invocation(&call));
+        let outcome = self.dispatch(call);
+        if let Some(invocation) = invocation {
+            self.execution.report_call(self.world, self.me, invocation, &outcome);
+        }
+        self.execution.catch_up(self.world, self.now);
+        self.execution.settle_time(self.world);
+        outcome
+    }
+
+    #[inline]
+    fn dispatch(&mut self, call: Call) -> Result {
         let number = call.number();
         // The calls of saving and restoring judge for themselves, and look-ups are always allowed.
         if !matches!(number, 25..=29 | 31..=34 | 124..=147 | 151..=155) {
             self.execution.check_running()?;
         }
-        self.sending = self.sending(&call);
-        let outcome = match number {
+        self.is_ordered = self.asks_for_order(&call);
+        match number {
             20..=22 => self.synchronization_call(call),
             23..=34 => self.saving_call(call),
             109..=123 | 148..=150 => self.region_call(call),
@@ -192,10 +234,7 @@ impl<'a> Request<'a> {
             89..=108 => self.time_call(call),
             124..=147 | 151..=178 => self.support_call(call),
             _ => Err(not_implemented(&call)),
-        };
-        self.execution.catch_up(self.world, self.now);
-        self.execution.settle_time();
-        outcome
+        }
     }
 
     #[inline]

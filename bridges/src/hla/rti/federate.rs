@@ -1,6 +1,7 @@
 //! What the RTI keeps for one joined federate.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use simfed_federation::schema::ClassId;
@@ -9,6 +10,7 @@ use simfed_federation::time::Time;
 use simfed_federation::world::{FederateId, Member, Object, Owner};
 use simfed_pdus::dis::Timestamp;
 
+use super::time::Standing;
 use crate::hla::SessionId;
 use crate::hla::messages::{
     AttributeHandle, FederateHandle, OrderType, RegionHandle, ResignAction, TransportationHandle,
@@ -31,6 +33,12 @@ pub(super) struct Federate {
     pub search_from: Option<usize>,
     /// The clock behind the timestamps in its RPR tags.
     pub clock: Option<SenderClock>,
+    /// As the outbox and the MOM last heard of it.
+    pub standing: Standing,
+    /// The modules that it joined with, as indices into the execution's.
+    pub modules: Vec<usize>,
+    /// How often the MOM sends its periodic attributes, and when next.
+    pub reporting: Option<(Duration, Time)>,
 }
 
 /// What a federate publishes and subscribes to. No class has an empty entry.
@@ -76,10 +84,24 @@ pub(super) struct Switches {
     pub attribute_scope: bool,
     pub interaction_relevance: bool,
     pub convey_regions: bool,
+    pub service_reporting: bool,
+    pub exception_reporting: bool,
+    pub reports_to_file: bool,
     pub automatic_resign: ResignAction,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+/// What the MOM counts for each class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Tally {
+    Updates(TransportationHandle),
+    Reflections(TransportationHandle),
+    Sent(TransportationHandle),
+    Received(TransportationHandle),
+    ObjectsUpdated,
+    ObjectsReflected,
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Counts {
     pub calls: u64,
     pub updates_sent: u64,
@@ -90,6 +112,30 @@ pub(super) struct Counts {
     pub discovered: u64,
     pub deleted: u64,
     pub removed: u64,
+    /// Messages that it got before their turn, since there was no room for them to wait.
+    pub early: u64,
+    pub services_reported: u64,
+    pub by_class: HashMap<(Tally, ClassId), u64>,
+    /// The milliseconds that it has been granted and advancing since the MOM last said, up to `spent_until`.
+    pub spent: [f64; 2],
+    pub spent_until: Time,
+}
+
+impl Counts {
+    #[inline]
+    pub fn add(&mut self, tally: Tally, class: ClassId) {
+        *self.by_class.entry((tally, class)).or_default() += 1;
+    }
+
+    pub fn of(&self, tally: Tally) -> BTreeMap<ClassId, u64> {
+        self.by_class.iter().filter(|(key, _)| key.0 == tally).map(|(key, count)| (key.1, *count)).collect()
+    }
+
+    /// Notes that the federate has had this standing until now.
+    pub fn spend(&mut self, standing: Standing, now: Time) {
+        let since = std::mem::replace(&mut self.spent_until, now);
+        self.spent[usize::from(standing.is_advancing)] += now.seconds_since(since) * 1e3;
+    }
 }
 
 impl Federate {

@@ -6,12 +6,12 @@ use simfed_federation::time::Time;
 use simfed_federation::world::{LONGEST_NAME, Limits, World};
 
 use super::execution::{Execution, Request, TimeType};
-use super::federate::Federate;
-use super::{Connection, Hosted, Result, Rti, SHARED, modules, not_a_member, not_implemented};
+use super::federate::{Counts, Federate};
+use super::{Connection, Hosted, Modules, Result, Rti, SHARED, not_a_member, not_implemented};
 use crate::hla::SessionId;
 use crate::hla::messages::{
-    Call, Callback, Configuration, ConfigurationResult, ExecutionInfo, FederateHandle, FomModule, JoinResult,
-    MemberInfo, ResignAction, Response, Tag,
+    Call, Callback, Configuration, ConfigurationResult, ExecutionInfo, FederateHandle, JoinResult, MemberInfo,
+    ResignAction, Response, Tag,
 };
 
 /// How Pitch's adapter for HLA Evolved shows itself.
@@ -21,20 +21,12 @@ const EVOLVED: &str = "API.version=IEEE 1516-2010";
 const MOST_EXECUTIONS: usize = 32;
 const LIMITS: Limits = Limits { objects: 250_000, bytes: 250_000_000 };
 
-/// The arguments of the overloads of `createFederationExecution`.
-struct Creation {
-    federation: String,
-    modules: Vec<FomModule>,
-    mim: Option<FomModule>,
-    time_type: String,
-}
-
 /// The arguments of the overloads of `joinFederationExecution`. With an empty name the RTI picks one.
 struct Joining {
     name: String,
     federate_type: String,
     federation: String,
-    modules: Vec<FomModule>,
+    modules: Modules,
 }
 
 impl Rti {
@@ -56,28 +48,22 @@ impl Rti {
         Ok(Response::Connected(ConfigurationResult::default()))
     }
 
-    pub(super) fn federation_call(&mut self, world: &mut World, session: SessionId, call: Call, now: Time) -> Result {
-        let creation = |federation, modules, mim, time_type| Creation { federation, modules, mim, time_type };
-        let joining = |name, federate_type, federation, modules| Joining { name, federate_type, federation, modules };
-        let none = String::new();
+    pub(super) fn federation_call(
+        &mut self,
+        world: &mut World,
+        session: SessionId,
+        call: Call,
+        modules: Modules,
+        now: Time,
+    ) -> Result {
         match call {
-            Call::CreateFederationExecution { federation, module } => {
-                self.create(world, creation(federation, vec![module], None, none))
-            }
-            Call::CreateFederationExecutionWithTime { federation, module, time_type } => {
-                self.create(world, creation(federation, vec![module], None, time_type))
-            }
-            Call::CreateFederationExecutionWithModules { federation, modules } => {
-                self.create(world, creation(federation, modules, None, none))
-            }
-            Call::CreateFederationExecutionWithModulesAndTime { federation, modules, time_type } => {
-                self.create(world, creation(federation, modules, None, time_type))
-            }
-            Call::CreateFederationExecutionWithMIM { federation, modules, mim } => {
-                self.create(world, creation(federation, modules, Some(mim), none))
-            }
-            Call::CreateFederationExecutionWithMIMAndTime { federation, modules, mim, time_type } => {
-                self.create(world, creation(federation, modules, Some(mim), time_type))
+            Call::CreateFederationExecution { federation, .. }
+            | Call::CreateFederationExecutionWithModules { federation, .. }
+            | Call::CreateFederationExecutionWithMIM { federation, .. } => self.create(world, federation, modules, ""),
+            Call::CreateFederationExecutionWithTime { federation, time_type, .. }
+            | Call::CreateFederationExecutionWithModulesAndTime { federation, time_type, .. }
+            | Call::CreateFederationExecutionWithMIMAndTime { federation, time_type, .. } => {
+                self.create(world, federation, modules, &time_type)
             }
             Call::DestroyFederationExecution { federation } => self.destroy(&federation),
             Call::ListFederationExecutions => {
@@ -92,17 +78,13 @@ impl Rti {
                 self.outbox.push(session, self.report_members(federation));
                 Ok(Response::Done)
             }
-            Call::JoinFederationExecution { federate_type, federation } => {
-                self.join(world, session, joining(none, federate_type, federation, Vec::new()), now)
+            Call::JoinFederationExecution { federate_type, federation }
+            | Call::JoinFederationExecutionWithModules { federate_type, federation, .. } => {
+                self.join(world, session, Joining { name: String::new(), federate_type, federation, modules }, now)
             }
-            Call::JoinFederationExecutionWithModules { federate_type, federation, modules } => {
-                self.join(world, session, joining(none, federate_type, federation, modules), now)
-            }
-            Call::JoinFederationExecutionWithName { name, federate_type, federation } => {
-                self.join(world, session, joining(name, federate_type, federation, Vec::new()), now)
-            }
-            Call::JoinFederationExecutionWithNameAndModules { name, federate_type, federation, modules } => {
-                self.join(world, session, joining(name, federate_type, federation, modules), now)
+            Call::JoinFederationExecutionWithName { name, federate_type, federation }
+            | Call::JoinFederationExecutionWithNameAndModules { name, federate_type, federation, .. } => {
+                self.join(world, session, Joining { name, federate_type, federation, modules }, now)
             }
             Call::ResignFederationExecution { action } => {
                 let (key, me) = self.connections[&session].joined.ok_or_else(not_a_member)?;
@@ -115,6 +97,20 @@ impl Rti {
         }
     }
 
+    /// Resigns a federate at another's order.
+    #[cold]
+    pub(super) fn dismiss(&mut self, world: &mut World, key: u64, now: Time) {
+        let (execution, world) = self.open(key, world);
+        let Some((federate, action)) = execution.dismissal.take() else { return };
+        let session = execution.federates[&federate].session;
+        Request::new(execution, world, federate, now).leave(action);
+        let Some(connection) = self.connections.get_mut(&session) else { return };
+        connection.joined = None;
+        if !connection.is_evolved {
+            self.outbox.push(session, Callback::FederateResigned { reason: "a federate ordered it by the MOM".into() });
+        }
+    }
+
     fn key_of(&self, federation: &str) -> Result<u64> {
         let found = self.executions.iter().find(|(_, hosted)| hosted.execution.name == federation);
         found.map(|(key, _)| *key).ok_or_else(|| {
@@ -123,22 +119,17 @@ impl Rti {
         })
     }
 
-    fn create(&mut self, shared: &mut World, Creation { federation, modules, mim, time_type }: Creation) -> Result {
-        let time_type = TimeType::named(&time_type)?;
-        let is_standard =
-            matches!(&mim, Some(FomModule::Url(name) | FomModule::File { name, .. }) if name == "HLAstandardMIM");
-        require!(!is_standard, DesignatorIsHLAstandardMIM, "leave the MIM out to get the standard one");
+    fn create(&mut self, shared: &mut World, federation: String, modules: Modules, time_type: &str) -> Result {
+        let time_type = TimeType::named(time_type)?;
         let existing = self.key_of(&federation).ok();
         require!(existing.is_none_or(|key| key == SHARED), FederationExecutionAlreadyExists, "{federation:?} exists");
-        let sources = modules::open(modules, mim, self.settings.fom_folder.as_deref())?;
         if existing.is_some() {
             let (execution, world) = self.open(SHARED, shared);
-            execution.fom.merge(world, sources)?;
+            execution.merge_modules(world, modules)?;
             // Federates choose their decoder of times when they join.
             if let Some(time_type) = time_type.filter(|_| execution.federates.is_empty()) {
                 execution.time_type = time_type;
             }
-            execution.report_federation(world);
             return Err(exception!(
                 FederationExecutionAlreadyExists,
                 "{federation:?} is the shared world; the modules were added to it"
@@ -151,8 +142,8 @@ impl Rti {
         );
         check_length("a federation execution's name", &federation)?;
         let mut world = Box::new(World::plain(shared.node(), LIMITS));
-        let mut execution = Execution::new(&mut world, federation, self.settings.exercise, false);
-        execution.fom.merge(&mut world, sources)?;
+        let mut execution = Execution::new(&mut world, federation, &self.settings, false);
+        execution.merge_modules(&mut world, modules)?;
         execution.time_type = time_type.unwrap_or_default();
         let key = self.executions.keys().last().map_or(SHARED, |last| last + 1);
         self.executions.insert(key, Hosted { execution, world: Some(world) });
@@ -190,11 +181,10 @@ impl Rti {
         let execution = &self.executions[&key].execution;
         execution.check_running()?;
         require!(execution.federate_named(&name).is_none(), FederateNameAlreadyInUse, "{name:?} has joined");
-        let sources = modules::open(modules, None, self.settings.fom_folder.as_deref())?;
 
         let (execution, world) = self.open(key, world);
-        execution.fom.merge(world, sources)?;
-        let federate = execution.admit(world, session, name, federate_type, now);
+        let modules = execution.merge_modules(world, modules)?;
+        let federate = execution.admit(world, session, name, federate_type, modules, now);
         let time_type = execution.time_type.name().into();
         self.connections.entry(session).and_modify(|connection| connection.joined = Some((key, federate)));
         Ok(Response::Joined(JoinResult { federate, time_type }))
@@ -217,6 +207,7 @@ impl Execution {
         session: SessionId,
         mut name: String,
         federate_type: String,
+        modules: Vec<usize>,
         now: Time,
     ) -> FederateHandle {
         // An execution with no federates costs its world nothing.
@@ -241,14 +232,18 @@ impl Execution {
             name,
             federate_type,
             declared: Default::default(),
-            switches: self.fom.initial_switches(),
-            counts: Default::default(),
+            switches: self.fom.initial_switches(self.report_lines.is_some()),
+            counts: Counts { spent_until: now, ..Counts::default() },
             advised: Default::default(),
             search_from: None,
             clock: None,
+            standing: Default::default(),
+            modules,
+            reporting: None,
         };
         self.federates.insert(handle, federate);
         self.notice_outsiders(world);
+        self.notice_reporting();
         self.report_joined(world, handle);
         self.announce_points(handle);
         handle
@@ -297,6 +292,7 @@ impl Request<'_> {
 
     /// Resigns whatever the federate still owns or asks for: what the action does not delete is divested.
     pub fn leave(mut self, action: ResignAction) {
+        self.execution.finish_deletions(self.world, Some(self.me));
         let me = self.federate();
         let (owner, session) = (me.owner(), me.session);
         let known = self.known_objects();
@@ -322,15 +318,17 @@ impl Request<'_> {
         execution.federates.remove(&me);
         execution.timeline.leave(me);
         execution.outbox.forget(session);
-        execution.break_off_saving();
+        execution.break_off_saving(world);
         execution.leave_points(me);
         execution.drop_regions(me);
+        execution.timeline.unsettle();
         execution.report_resigned(world, me);
         execution.advise_all(world);
         if execution.federates.is_empty() {
             [OBJECT_ROOT, INTERACTION_ROOT].into_iter().for_each(|root| world.unsubscribe(execution.host, root));
             world.keep_previous_states(execution.host, false);
             execution.instances.clear();
+            execution.timeline.take_save_time();
         }
         execution.catch_up(world, now);
     }

@@ -5,7 +5,9 @@ use simfed_federation::schema::{AttributeId, ClassId};
 use simfed_federation::world::{FederateId, Object, Owner};
 use smallvec::SmallVec;
 
+use super::federate::Tally;
 use super::handles::lineage;
+use super::mom;
 use super::routing::{Body, Message};
 use super::{Request, Result, not_implemented};
 use crate::hla::messages::{
@@ -61,14 +63,21 @@ impl Request<'_> {
 
     /// Sends an interaction to our federates, and through the world to everyone else.
     pub fn send(&mut self, message: Message) -> Result<()> {
-        if let Body::Receive { class, target, values } = &message.body {
-            match target.map(|target| self.outside_keeper(target)) {
-                Some(None) => {}
-                to => self.send_outside(*class, values, &message.tag, to.flatten())?,
-            }
+        let Body::Receive { class, target, ref values } = message.body else { return Ok(()) };
+        let order = self.world.schema().is_a(class, mom::MANAGER).then(|| values.clone());
+        match target.map(|target| self.outside_keeper(target)) {
+            // The MOM is about this gateway alone.
+            _ if order.is_some() => {}
+            Some(None) => {}
+            to => self.send_outside(class, values, &message.tag, to.flatten())?,
         }
-        self.federate_mut().counts.interactions_sent += 1;
+        let counts = &mut self.federate_mut().counts;
+        counts.interactions_sent += 1;
+        counts.add(Tally::Sent(message.transportation), class);
         self.execution.route(self.world, message, None);
+        if let Some(values) = order {
+            self.obey(class, &values);
+        }
         Ok(())
     }
 

@@ -60,6 +60,8 @@ use simfed_federation::world::{World, WorldError};
 use super::messages::{Call, FederateHandle, Response};
 use super::{Exception, Outlet, SessionId};
 use execution::{Execution, Request};
+pub use modules::Modules;
+use mom::ReportFile;
 use outbox::Outbox;
 
 type Result<T = Response> = std::result::Result<T, Exception>;
@@ -68,7 +70,7 @@ type Result<T = Response> = std::result::Result<T, Exception>;
 const SHARED: u64 = 0;
 
 /// What an [`Rti`] serves.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RtiSettings {
     /// The federation execution that always exists, and is the shared world.
     pub name: String,
@@ -76,6 +78,8 @@ pub struct RtiSettings {
     pub exercise: u8,
     /// Where a FOM module that is given as a URL is looked for, by its file name.
     pub fom_folder: Option<PathBuf>,
+    /// Where the service reports of a federate go if it asks for a file.
+    pub report_file: Option<PathBuf>,
 }
 
 /// A joined federate, for metrics.
@@ -88,6 +92,8 @@ pub struct FederateStatus<'a> {
     pub calls: u64,
     pub updates: u64,
     pub logical_time: f64,
+    /// Messages that it got before their turn, since there was no room for them to wait.
+    pub early: u64,
 }
 
 /// A session that has called `connect`.
@@ -120,27 +126,53 @@ pub struct Rti {
     executions: BTreeMap<u64, Hosted>,
     /// For callbacks that belong to no execution.
     outbox: Outbox,
+    report_file: Option<ReportFile>,
 }
 
 impl Rti {
     pub fn new(world: &mut World, settings: RtiSettings) -> Self {
-        let execution = Execution::new(world, settings.name.clone(), settings.exercise, true);
+        let execution = Execution::new(world, settings.name.clone(), &settings, true);
         let executions = BTreeMap::from([(SHARED, Hosted { execution, world: None })]);
-        Self { settings, connections: HashMap::default(), executions, outbox: Outbox::default() }
+        let report_file = settings.report_file.clone().map(ReportFile::new);
+        Self { settings, connections: HashMap::default(), executions, outbox: Outbox::default(), report_file }
+    }
+
+    pub fn settings(&self) -> &RtiSettings {
+        &self.settings
     }
 
     /// Runs one call. The callbacks that it causes come at the next [`Self::deliver`].
     #[inline]
     pub fn call(&mut self, world: &mut World, session: SessionId, call: Call, now: Time) -> Result {
+        self.call_with(world, session, call, None, now)
+    }
+
+    /// The same for a call whose modules may have been [read](Modules::read) already.
+    #[inline]
+    pub fn call_with(
+        &mut self,
+        world: &mut World,
+        session: SessionId,
+        mut call: Call,
+        modules: Option<Modules>,
+        now: Time,
+    ) -> Result {
         let connection = self.connections.get(&session).copied();
         let outcome = match (call.number(), connection) {
             (1..=5, _) => self.connection_call(session, call),
             (_, None) => Err(exception!(NotConnected, "call connect first")),
-            (6..=19, _) => self.federation_call(world, session, call, now),
+            (6..=19, _) => {
+                let modules = modules.unwrap_or_else(|| Modules::read(&mut call, self.settings.fom_folder.as_deref()));
+                self.federation_call(world, session, call, modules, now)
+            }
             (_, Some(Connection { joined: None, .. })) => Err(not_a_member()),
             (_, Some(Connection { joined: Some((key, me)), .. })) => {
-                let (execution, world) = self.open(key, world);
-                Request::new(execution, world, me, now).answer(call)
+                let (execution, its_world) = self.open(key, world);
+                let outcome = Request::new(execution, its_world, me, now).answer(call);
+                if execution.dismissal.is_some() {
+                    self.dismiss(world, key, now);
+                }
+                outcome
             }
         };
         match outcome {
@@ -150,9 +182,10 @@ impl Rti {
     }
 
     /// Forgets a session. If its federate is still joined, its automatic resign directive is applied.
-    pub fn session_ended(&mut self, world: &mut World, session: SessionId, _reason: &str, now: Time) {
+    pub fn session_ended(&mut self, world: &mut World, session: SessionId, reason: &str, now: Time) {
         if let Some(Connection { joined: Some((key, me)), .. }) = self.connections.remove(&session) {
             let (execution, world) = self.open(key, world);
+            execution.report_lost(world, me, reason);
             let directive = execution.federates[&me].switches.automatic_resign;
             Request::new(execution, world, me, now).leave(directive);
         }
@@ -166,6 +199,9 @@ impl Rti {
         for hosted in self.executions.values_mut() {
             let (execution, world) = hosted.open(world);
             execution.deliver(world, now, outlet);
+            if let (Some(lines), Some(file)) = (&mut execution.report_lines, &mut self.report_file) {
+                file.append(lines);
+            }
             if let Some(world) = &mut hosted.world {
                 world.end_turn();
             }
@@ -185,6 +221,11 @@ impl Rti {
         self.executions.values().map(of).min().unwrap_or(Time::NEVER)
     }
 
+    /// How many service reports the file did not take.
+    pub fn lost_reports(&self) -> u64 {
+        self.report_file.as_ref().map_or(0, |file| file.lost)
+    }
+
     /// The joined federates of every execution.
     pub fn federates(&self) -> impl Iterator<Item = FederateStatus<'_>> {
         self.executions.values().flat_map(|Hosted { execution, .. }| {
@@ -194,6 +235,7 @@ impl Rti {
                 name: &federate.name,
                 calls: federate.counts.calls,
                 updates: federate.counts.updates_sent,
+                early: federate.counts.early,
                 logical_time: execution.logical_time(federate.handle),
             })
         })

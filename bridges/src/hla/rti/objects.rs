@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use simfed_federation::rpr::attribute::{ENTITY_IDENTIFIER, ENTITY_TYPE, PRIVILEGE_TO_DELETE, SPATIAL};
 use simfed_federation::schema::AttributeId;
 use simfed_federation::time::Time;
-use simfed_federation::world::{LONGEST_NAME, Object, ObjectId, Registration};
+use simfed_federation::world::{LONGEST_NAME, Object, ObjectId, Registration, WorldError};
 use smallvec::SmallVec;
 
 use super::discovery::Subject;
-use super::federate::Federate;
+use super::federate::{Federate, Tally};
 use super::routing::{Body, Message, Stamp};
+use super::time::Deletion;
 use super::{Execution, Request, Result, not_implemented};
 use crate::hla::messages::{
     AttributeHandle, AttributeValues, Call, Callback, FederateHandle, ObjectClassHandle, ObjectHandle, Response, Tag,
@@ -159,16 +160,29 @@ impl Request<'_> {
 
         let Some(&transportation) = ways.first() else { return Ok(()) };
         if ways.iter().all(|&way| way == transportation) {
+            self.count_update(object, transportation);
             let message = Message::new(Body::Reflect { object, values }, tag, self.me);
             self.execution.route(self.world, Message { transportation, stamp, ..message }, None);
             return Ok(());
         }
         for transportation in [TransportationHandle::RELIABLE, TransportationHandle::BEST_EFFORT] {
+            self.count_update(object, transportation);
             let values = values.iter().zip(&ways).filter(|(_, way)| **way == transportation).map(|(pair, _)| pair);
             let message = Message::new(Body::Reflect { object, values: values.collect() }, tag.clone(), self.me);
             self.execution.route(self.world, Message { transportation, stamp, ..message }, None);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn count_update(&mut self, object: ObjectHandle, transportation: TransportationHandle) {
+        let Execution { instances, federates, .. } = &mut *self.execution;
+        let knower = instances.get_mut(object).knowers.iter_mut().find(|knower| knower.federate == self.me);
+        let (Some(knower), Some(Federate { counts, .. })) = (knower, federates.get_mut(&self.me)) else { return };
+        counts.add(Tally::Updates(transportation), knower.class);
+        if !std::mem::replace(&mut knower.has_updated, true) {
+            counts.add(Tally::ObjectsUpdated, knower.class);
+        }
     }
 
     /// Puts an update into the world, for everyone but our federates.
@@ -230,10 +244,20 @@ impl Request<'_> {
         let Some(id) = deletable.map(Object::id) else {
             return Err(exception!(DeletePrivilegeNotHeld, "the federate may not delete {:?}", instance.name));
         };
-        let (member, now) = (self.member, self.now);
-        self.world.tagged(&tag, |world| world.delete(member, id, now))?;
+        if let Some(retraction) = stamp.and_then(|stamp| stamp.retraction) {
+            // The tag must be one that the world will take.
+            self.world.tagged(&tag, |_| Ok::<_, WorldError>(()))?;
+            let deletion = Deletion { retraction, tag: tag.clone(), told: Vec::new() };
+            self.execution.instances.get_mut(object).deletion = Some(deletion.into());
+            self.execution.instances.deleting.insert(object);
+            self.execution.timeline.unsettle();
+        } else {
+            let (member, now) = (self.member, self.now);
+            self.world.tagged(&tag, |world| world.delete(member, id, now))?;
+            self.execution.instances.end(Subject::Object(id));
+        }
         self.federate_mut().counts.deleted += 1;
-        self.execution.instances.end(Subject::Object(id));
+        self.execution.instances.forget_deleted(object, &[self.me]);
         self.forget(object);
         self.execution.route(
             self.world,

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use simfed_federation::time::Time;
 
 use crate::hla::messages::{AttributeValues, Callback, ObjectHandle, OrderType, TransportationHandle};
@@ -20,6 +20,8 @@ pub(super) struct Outbox {
     /// Each session with the least time that it wants between updates. One that has resigned is `None`.
     addresses: Vec<Option<(SessionId, Duration)>>,
     backlogs: HashMap<SessionId, Backlog>,
+    /// Constrained federates between two advances, whose backlogs wait for the next grant.
+    resting: HashSet<SessionId>,
     /// The sessions that get the callback in hand at once.
     ready: Vec<SessionId>,
 }
@@ -30,6 +32,8 @@ struct Backlog {
     held: HashMap<ObjectHandle, Held>,
     queue: BTreeSet<(Time, ObjectHandle)>,
     retry_at: Time,
+    /// The federate has been told to save or restore, and not yet how that ended.
+    is_paused: bool,
 }
 
 #[derive(Debug)]
@@ -61,6 +65,11 @@ impl Outbox {
     pub fn forget(&mut self, session: SessionId) {
         self.addresses.iter_mut().for_each(|address| _ = address.take_if(|(to, _)| *to == session));
         self.backlogs.remove(&session);
+        self.resting.remove(&session);
+    }
+
+    pub fn set_resting(&mut self, session: SessionId, is_resting: bool) {
+        _ = if is_resting { self.resting.insert(session) } else { self.resting.remove(&session) };
     }
 
     /// Discards the state that is held for an object which the federate no longer knows.
@@ -69,21 +78,23 @@ impl Outbox {
     }
 
     pub fn next_deadline(&self) -> Time {
-        let due = self.backlogs.values().filter_map(|backlog| Some(backlog.queue.first()?.0.max(backlog.retry_at)));
+        let open = self.backlogs.iter().filter(|(session, it)| !it.is_paused && !self.resting.contains(session));
+        let due = open.filter_map(|(_, backlog)| Some(backlog.queue.first()?.0.max(backlog.retry_at)));
         due.min().unwrap_or(Time::NEVER)
     }
 
     #[inline]
     pub fn flush(&mut self, now: Time, outlet: &mut impl Outlet) {
         if !self.backlogs.is_empty() {
-            self.backlogs.retain(|&session, backlog| backlog.release(session, now, outlet));
+            self.backlogs.retain(|&session, it| self.resting.contains(&session) || it.release(session, now, outlet));
         }
         let mut start = 0;
         for (callback, end) in &self.callbacks {
             let (object, is_state) = concern(callback);
             self.ready.clear();
             for &(session, spacing) in self.addresses[std::mem::replace(&mut start, *end)..*end].iter().flatten() {
-                let waits = is_state && outlet.is_backed_up(session);
+                let is_paused = || self.backlogs.get(&session).is_some_and(|backlog| backlog.is_paused);
+                let waits = is_state && (outlet.is_backed_up(session) || is_paused());
                 let is_kept = match object {
                     Some(object) if waits || (is_state && !spacing.is_zero()) => {
                         self.backlogs.entry(session).or_default().offer(object, callback, waits, spacing, now)
@@ -94,7 +105,10 @@ impl Outbox {
                         held.inspect(|update| outlet.callback(session, update));
                         false
                     }
-                    None => false,
+                    None => {
+                        prepare(&mut self.backlogs, session, callback, now, outlet);
+                        false
+                    }
                 };
                 self.ready.extend((!is_kept).then_some(session));
             }
@@ -102,6 +116,32 @@ impl Outbox {
         }
         self.callbacks.clear();
         self.addresses.clear();
+    }
+}
+
+/// Held state goes ahead of a grant, and stays held during a save or a restore.
+#[inline]
+fn prepare(
+    backlogs: &mut HashMap<SessionId, Backlog>,
+    session: SessionId,
+    callback: &Callback,
+    now: Time,
+    outlet: &mut impl Outlet,
+) {
+    match callback {
+        Callback::TimeAdvanceGrant { .. } | Callback::FlushQueueGrant { .. } => {
+            backlogs.entry(session).and_modify(|backlog| _ = backlog.release(session, now, outlet));
+        }
+        Callback::InitiateFederateSave { .. }
+        | Callback::InitiateFederateSaveWithTime { .. }
+        | Callback::FederationRestoreBegun => backlogs.entry(session).or_default().is_paused = true,
+        Callback::FederationSaved
+        | Callback::FederationNotSaved { .. }
+        | Callback::FederationRestored
+        | Callback::FederationNotRestored { .. } => {
+            backlogs.entry(session).and_modify(|backlog| backlog.is_paused = false);
+        }
+        _ => {}
     }
 }
 
@@ -132,7 +172,7 @@ impl Backlog {
 
     /// Sends what is due, the longest held first, and says whether anything is left.
     fn release(&mut self, session: SessionId, now: Time, outlet: &mut impl Outlet) -> bool {
-        while let Some(&(_, object)) = self.queue.first().filter(|(due, _)| *due <= now) {
+        while let Some(&(_, object)) = self.queue.first().filter(|(due, _)| *due <= now && !self.is_paused) {
             if outlet.is_backed_up(session) {
                 self.retry_at = now + RETRY_AFTER;
                 break;
@@ -144,7 +184,7 @@ impl Backlog {
                 self.hold(object, Held { update: None, due: now + spacing, spacing });
             }
         }
-        !self.held.is_empty()
+        self.is_paused || !self.held.is_empty()
     }
 }
 
@@ -154,7 +194,11 @@ fn concern(callback: &Callback) -> (Option<ObjectHandle>, bool) {
     match *callback {
         Callback::ReflectAttributeValues { object, transportation, .. }
         | Callback::ReflectAttributeValuesWithTime {
-            object, transportation, received_order: OrderType::Receive, ..
+            object,
+            transportation,
+            received_order: OrderType::Receive,
+            retraction: None,
+            ..
         } => (Some(object), transportation == TransportationHandle::BEST_EFFORT),
         Callback::ReflectAttributeValuesWithTime { object, .. }
         | Callback::RemoveObjectInstance { object, .. }

@@ -37,6 +37,7 @@ impl Execution {
     /// Tells our federates what has changed in the world since the last time.
     #[inline]
     pub fn catch_up(&mut self, world: &mut World, now: Time) {
+        self.now = now;
         self.handles.refresh(world);
         loop {
             let mut chores = Vec::new();
@@ -158,7 +159,9 @@ impl Execution {
 
     fn receive(&mut self, world: &World, interaction: Interaction<'_>, envelope: Envelope<'_>) {
         let Some(class) = world.schema().class(interaction.class) else { return };
-        if self.federates.values().all(|it| self.received_class(world, it, class.id, None).is_none()) {
+        if class.is_a(super::mom::MANAGER)
+            || self.federates.values().all(|it| self.received_class(world, it, class.id, None).is_none())
+        {
             return;
         }
         let only = match interaction.to.map(|id| self.federate_with_id(id)) {

@@ -26,6 +26,8 @@ pub(super) type RegionsByAttribute = BTreeMap<AttributeHandle, BTreeSet<RegionHa
 #[derive(Debug, Default)]
 pub(super) struct Regions {
     pub by_handle: HashMap<RegionHandle, Region>,
+    /// The range of a region in a dimension that it does not name, unless the FOM excludes that dimension.
+    pub defaults: BTreeMap<DimensionHandle, RangeBounds>,
     last_handle: u64,
 }
 
@@ -37,21 +39,25 @@ pub(super) struct Region {
     committed: Option<ConveyedRegion>,
 }
 
-/// Two regions overlap if they share a dimension, and their ranges meet in all that they share.
-fn overlap(one: &[DimensionRange], other: &[DimensionRange]) -> bool {
-    let bounds_of = |dimension| Some(other.iter().find(|it| it.dimension == dimension)?.bounds);
-    let mut shared = one.iter().filter_map(|range| Some((range.bounds, bounds_of(range.dimension)?))).peekable();
-    shared.peek().is_some() && shared.all(|(a, b)| a.lower < b.upper && b.lower < a.upper)
-}
-
 impl Regions {
+    /// Two regions overlap if they share a dimension, and their ranges meet in all that they share.
+    fn overlap(&self, one: &[DimensionRange], other: &[DimensionRange]) -> bool {
+        let bounds = |region: &[DimensionRange], dimension| {
+            let named = region.iter().find(|range| range.dimension == dimension).map(|range| range.bounds);
+            named.or_else(|| self.defaults.get(&dimension).copied())
+        };
+        let dimensions = one.iter().chain(other).map(|range| range.dimension);
+        let mut shared = dimensions.filter_map(|it| bounds(one, it).zip(bounds(other, it))).peekable();
+        shared.peek().is_some() && shared.all(|(a, b)| a.lower < b.upper && b.lower < a.upper)
+    }
+
     fn committed(&self, handle: RegionHandle) -> Option<&ConveyedRegion> {
         self.by_handle.get(&handle)?.committed.as_ref()
     }
 
     /// Whether a subscription takes what is sent with this region.
     fn admits(&self, subscription: &Subscription, sent: &ConveyedRegion) -> bool {
-        let meets = |region| self.committed(region).is_some_and(|region| overlap(region, sent));
+        let meets = |region| self.committed(region).is_some_and(|region| self.overlap(region, sent));
         subscription.regions.keys().any(|region| region.is_none_or(meets))
     }
 }

@@ -45,8 +45,11 @@ pub struct Rig {
 impl Rig {
     /// Federates 1 and 2 have joined, and 3 has connected.
     pub fn new() -> Self {
-        let mut world = World::new(NodeId(1));
-        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, fom_folder: None });
+        Self::within(World::new(NodeId(1)))
+    }
+
+    pub fn within(mut world: World) -> Self {
+        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, ..Default::default() });
         let (inboxes, cart, load, horn, x, y) = Default::default();
         let mut rig = Self { world, rti, inboxes, cart_id: ClassId(0), cart, load, horn, x, y };
         (1..=3).for_each(|who| _ = rig.ok(who, Call::Connect));

@@ -10,7 +10,7 @@ use simfed_federation::world::{Object, World};
 use smallvec::SmallVec;
 
 use super::Execution;
-use super::federate::{Federate, Reach};
+use super::federate::{Federate, Reach, Tally};
 use super::handles::lineage;
 use crate::hla::messages::{
     AttributeValues, Callback, ConveyedRegion, FederateHandle, LogicalTime, ObjectHandle, OrderType, ParameterValues,
@@ -58,6 +58,11 @@ impl Message {
     #[inline]
     pub fn new(body: Body, tag: Tag, producer: FederateHandle) -> Self {
         Self { body, tag, transportation: TransportationHandle::RELIABLE, producer, stamp: None, regions: None }
+    }
+
+    /// Whether a newer message may replace it.
+    fn is_state(&self) -> bool {
+        matches!(self.body, Body::Reflect { .. }) && self.transportation == TransportationHandle::BEST_EFFORT
     }
 
     /// The same message with another body.
@@ -166,6 +171,16 @@ impl Execution {
     /// Takes a message that is the same for all these federates.
     #[inline]
     pub fn post(&mut self, to: &[FederateHandle], message: Message) {
+        if self.pause.is_some() && !message.is_state() {
+            self.put_off(to, message);
+        } else {
+            self.post_now(to, message);
+        }
+    }
+
+    /// The same, even during a save or a restore.
+    #[inline]
+    pub fn post_now(&mut self, to: &[FederateHandle], message: Message) {
         if message.regions.is_some() {
             for federate in to {
                 let regions = message.regions.clone().filter(|_| self.federates[federate].switches.convey_regions);
@@ -179,6 +194,7 @@ impl Execution {
     /// Queues the callback. A removal takes effect for its receivers now.
     #[inline]
     pub fn hand_over(&mut self, to: &[FederateHandle], message: Message, received_order: OrderType) {
+        self.count_by_class(to, &message);
         for &handle in to {
             let spacing = self.spacing(handle, &message);
             let federate = self.federates.get_mut(&handle).expect("a receiver is joined");
@@ -190,9 +206,30 @@ impl Execution {
             self.outbox.address(federate.session, spacing);
         }
         if let Body::Remove { object } = message.body {
-            self.instances.forget(object, to);
+            self.instances.forget_deleted(object, to);
         }
         self.outbox.seal(self.callback(message, received_order));
+    }
+
+    /// The receivers of an update are in the order of the object's knowers.
+    #[inline]
+    fn count_by_class(&mut self, to: &[FederateHandle], message: &Message) {
+        match message.body {
+            Body::Reflect { object, .. } => {
+                let mut knowers = self.instances.get_mut(object).knowers.iter_mut();
+                for knower in to.iter().map_while(|&handle| knowers.find(|knower| knower.federate == handle)) {
+                    let Some(Federate { counts, .. }) = self.federates.get_mut(&knower.federate) else { continue };
+                    counts.add(Tally::Reflections(message.transportation), knower.class);
+                    if !std::mem::replace(&mut knower.has_reflected, true) {
+                        counts.add(Tally::ObjectsReflected, knower.class);
+                    }
+                }
+            }
+            Body::Receive { class, .. } => to
+                .iter()
+                .for_each(|&it| self.federate_mut(it).counts.add(Tally::Received(message.transportation), class)),
+            Body::Remove { .. } => {}
+        }
     }
 
     /// The least time between updates that the federate has asked for, by the fastest of their attributes.

@@ -147,13 +147,13 @@ impl Request<'_> {
             Call::GetInteractionRelevanceAdvisorySwitch => switches.interaction_relevance,
             Call::GetConveyRegionDesignatorSetsSwitch => switches.convey_regions,
             Call::GetAutomaticResignDirective => return Ok(Response::ResignAction(switches.automatic_resign)),
+            Call::GetServiceReportingSwitch => switches.service_reporting,
+            Call::GetExceptionReportingSwitch => switches.exception_reporting,
+            Call::GetSendServiceReportsToFileSwitch => switches.reports_to_file,
             Call::GetAutoProvideSwitch => fom.switch("autoProvide"),
             // These say how this RTI works, whatever a FOM asks for.
             Call::GetAdvisoriesUseKnownClassSwitch => true,
-            Call::GetServiceReportingSwitch
-            | Call::GetExceptionReportingSwitch
-            | Call::GetSendServiceReportsToFileSwitch
-            | Call::GetDelaySubscriptionEvaluationSwitch
+            Call::GetDelaySubscriptionEvaluationSwitch
             | Call::GetAllowRelaxedDDMSwitch
             | Call::GetNonRegulatedGrantSwitch => false,
             other => return self.set_switch(switches, other),
@@ -168,9 +168,17 @@ impl Request<'_> {
             Call::SetInteractionRelevanceAdvisorySwitch { value } => switches.interaction_relevance = value,
             Call::SetConveyRegionDesignatorSetsSwitch { value } => switches.convey_regions = value,
             Call::SetAutomaticResignDirective { value } => switches.automatic_resign = value,
-            Call::SetServiceReportingSwitch { value: false }
-            | Call::SetExceptionReportingSwitch { value: false }
-            | Call::SetSendServiceReportsToFileSwitch { value: false } => {}
+            Call::SetServiceReportingSwitch { value } => {
+                let is_free = !value || !self.federate().hears_service_reports();
+                require!(is_free, ReportServiceInvocationsAreSubscribed, "the federate would hear of its own hearing");
+                switches.service_reporting = value;
+            }
+            Call::SetExceptionReportingSwitch { value } => switches.exception_reporting = value,
+            Call::SetSendServiceReportsToFileSwitch { value } => {
+                let has_file = !value || self.execution.report_lines.is_some();
+                require!(has_file, RTIinternalError, "the gateway's [hla] table has no `report_file`");
+                switches.reports_to_file = value;
+            }
             other => return Err(not_implemented(&other)),
         }
         self.federate_mut().switches = switches;

@@ -16,13 +16,13 @@ const LONGEST_TAG: usize = 64 << 10;
 /// The points that have been announced and not yet reached by all, by their labels.
 pub(super) type Points = BTreeMap<String, Point>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Point {
     tag: Tag,
     /// It was registered with no set, so federates that join later take part.
     is_for_all: bool,
     /// Whether each member succeeded, once it has said.
-    members: BTreeMap<FederateHandle, Option<bool>>,
+    pub members: BTreeMap<FederateHandle, Option<bool>>,
 }
 
 pub(super) fn check_label(label: &str) -> Result<()> {

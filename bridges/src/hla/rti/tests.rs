@@ -46,7 +46,7 @@ impl Rig {
     /// The writer has an aircraft, which the reader has discovered.
     fn new(rate: &str) -> Self {
         let mut world = World::new(NodeId(1));
-        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, fom_folder: None });
+        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, ..Default::default() });
         let (inbox, now) = (Inbox { room: usize::MAX, ..Inbox::default() }, Time::ZERO);
         let (class, attributes, object) = Default::default();
         let mut rig = Self { world, rti, inbox, now, class, attributes, object };
@@ -162,4 +162,17 @@ fn an_update_allocates_nothing() {
     (0..4).for_each(|value| rig.update(1, value));
     let allocations = allocation_counter::measure(|| (0..50).for_each(|value| rig.update(1, value)));
     assert_eq!((allocations.count_total, rig.reflected().len()), (0, 54));
+}
+
+#[test]
+fn state_that_a_rate_holds_back_reaches_a_constrained_federate_only_while_it_advances() {
+    let mut rig = Rig::new("Slow");
+    (1..=2).for_each(|value| rig.update(0, value));
+    rig.call(READER, Call::EnableTimeConstrained);
+    rig.reflected();
+    rig.now += Duration::from_secs(1);
+    rig.end_turn();
+    assert_eq!((rig.reflected(), rig.rti.next_deadline()), (vec![], Time::NEVER));
+    rig.call(READER, Call::TimeAdvanceRequest { time: LogicalTime(0) });
+    assert_eq!(rig.reflected(), [[Some(2), None], [None; 2]]);
 }

@@ -1,17 +1,21 @@
 //! Time management: its calls, and the messages that wait for a constrained federate. [`Timeline`] decides.
 
 mod arithmetic;
+mod deletion;
 mod member;
 mod order;
 #[cfg(test)]
 mod tests;
 mod timeline;
 
+use simfed_federation::world::World;
+
 use super::routing::{Body, Message};
 use super::{Execution, Request, Result, not_implemented};
 use crate::hla::messages::{Call, Callback, FederateHandle, Interval, LogicalTime, OrderType, Response};
+pub(super) use deletion::Deletion;
+pub(super) use member::Standing;
 use member::{Advance, Event};
-pub(super) use order::Sending;
 pub(super) use timeline::Timeline;
 
 impl Request<'_> {
@@ -33,7 +37,9 @@ impl Request<'_> {
             Call::EnableAsynchronousDelivery => timeline.change(me).set_asynchronous(true),
             Call::DisableAsynchronousDelivery => timeline.change(me).set_asynchronous(false),
             Call::ModifyLookahead { lookahead } => timeline.change(me).set_lookahead(time_type.lookahead(lookahead)?),
-            Call::Retract { retraction } => timeline.retract(me, retraction),
+            Call::Retract { retraction } => {
+                timeline.retract(me, retraction).map(|()| self.execution.undo_deletion(self.world, retraction))
+            }
             Call::QueryGALT => return Ok(query(timeline.galt(me))),
             Call::QueryLITS => return Ok(query(timeline.lits(me))),
             Call::QueryLogicalTime => return Ok(Response::Time(LogicalTime(timeline.time(me)))),
@@ -77,10 +83,32 @@ impl Execution {
 
     /// Gives the messages and the grants that have become safe. Time stands still during a save or a restore.
     #[inline]
-    pub fn settle_time(&mut self) {
+    pub fn settle_time(&mut self, world: &mut World) {
         if self.timeline.is_unsettled() && self.pause.is_none() {
-            self.timeline.settle();
-            self.tell_time_events();
+            self.settle(world);
+        }
+    }
+
+    fn settle(&mut self, world: &mut World) {
+        self.timeline.settle();
+        self.tell_time_events();
+        self.finish_deletions(world, None);
+        self.follow_standings(world);
+        if self.timeline.is_ready_to_save() {
+            self.begin_timed_save(world);
+        }
+    }
+
+    /// Tells the outbox and the MOM of federates that have begun or ended an advance, or the like.
+    pub fn follow_standings(&mut self, world: &World) {
+        let standings = self.federates.values().map(|it| (it.handle, it.standing, self.timeline.standing(it.handle)));
+        for (handle, old, new) in standings.filter(|(_, old, new)| old != new).collect::<Vec<_>>() {
+            let (now, federate) = (self.now, self.federate_mut(handle));
+            federate.counts.spend(old, now);
+            federate.standing = new;
+            let session = federate.session;
+            self.outbox.set_resting(session, !new.takes_unordered());
+            self.report_standing(world, handle, old, new);
         }
     }
 
@@ -93,10 +121,12 @@ impl Execution {
         while let Some((federate, event)) = self.timeline.next_event() {
             let callback = match event {
                 Event::Message(message, order) => {
-                    if let Some(message) = self.still_wanted(federate, message) {
-                        self.timeline.note_delivery(federate, message.stamp.and_then(|stamp| stamp.retraction));
-                        self.hand_over(&[federate], message, order);
-                    }
+                    self.release(federate, message, order);
+                    continue;
+                }
+                Event::Early(message) => {
+                    self.federate_mut(federate).counts.early += 1;
+                    self.release(federate, message, OrderType::Receive);
                     continue;
                 }
                 Event::Regulating(time) => Callback::TimeRegulationEnabled { time: LogicalTime(time) },
@@ -111,8 +141,15 @@ impl Execution {
         }
     }
 
+    fn release(&mut self, receiver: FederateHandle, message: Message, order: OrderType) {
+        if let Some(message) = self.still_wanted(receiver, message) {
+            self.timeline.note_delivery(receiver, message.stamp.and_then(|stamp| stamp.retraction));
+            self.hand_over(&[receiver], message, order);
+        }
+    }
+
     /// While a message waited, its receiver may have unsubscribed or ceased to know the object.
-    fn still_wanted(&self, receiver: FederateHandle, mut message: Message) -> Option<Message> {
+    pub fn still_wanted(&self, receiver: FederateHandle, mut message: Message) -> Option<Message> {
         let federate = self.federates.get(&receiver)?;
         let known = |object: &_| self.instances.by_handle.get(object)?.known_class(receiver);
         let is_wanted = match &mut message.body {
@@ -132,7 +169,7 @@ impl Execution {
 }
 
 /// Roughly the bytes that a waiting message takes.
-fn weight(message: &Message) -> usize {
+pub(super) fn weight(message: &Message) -> usize {
     const PER_VALUE: usize = 16;
     const PER_REGION: usize = 128;
     let values: usize = match &message.body {

@@ -73,6 +73,7 @@ impl Sessions {
     fn next_message(&mut self, id: ConnectionId) -> Result<Option<Found>, Ending> {
         let session = match self.connection(id).state {
             State::Opening => None,
+            State::Serving(_) if self.is_occupied(id) => return Ok(None),
             State::Serving(session) => Some(session),
             State::Closing | State::Dead => return Ok(None),
         };
@@ -143,6 +144,7 @@ impl Sessions {
             can_resume: request.last_received == Sequence::NONE,
             is_admitted,
             wrong_passwords: 0,
+            is_occupied: false,
             deadline: Time::NEVER,
             counts: Default::default(),
         });

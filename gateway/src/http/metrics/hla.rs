@@ -18,6 +18,7 @@ pub(super) fn add(page: &mut Families, hla: &HlaSnapshot) {
     );
     page.gauge("hla_federates", "Joined HLA federates.", &[], hla.federates.len());
     page.counter("hla_resumes", "Sessions that went on over a new connection.", &[], hla.sessions.resumes);
+    page.counter("hla_lost_reports", "Service reports that the report file did not take.", &[], hla.lost_reports);
     for (reason, count) in Ending::LABELS.into_iter().zip(hla.sessions.endings) {
         page.counter("hla_endings", "Sessions ended and connections refused.", &[("reason", reason)], count);
     }
@@ -29,6 +30,7 @@ pub(super) fn add(page: &mut Families, hla: &HlaSnapshot) {
         page.counter("hla_updates", "Calls to update attribute values.", &labels, counts.updates);
         page.counter("hla_interactions", "Calls to send an interaction.", &labels, counts.interactions);
         page.counter("hla_callbacks", "Callbacks to a federate.", &labels, counts.callbacks);
+        page.counter("hla_early_messages", "Messages that had no room to wait their turn.", &labels, federate.early);
         page.gauge("hla_queued_bytes", "Bytes waiting for a federate to read them.", &labels, counts.queued_bytes);
         page.measure("hla_logical_time", "A federate's logical time.", &labels, federate.logical_time);
     }

@@ -2,6 +2,7 @@
 
 use simfed_federation::schema::Schema;
 
+use super::literal::{LiteralCase, SYSTEM, literal_cases};
 use super::*;
 
 pub struct Case {
@@ -10,39 +11,16 @@ pub struct Case {
     pub parts: Vec<(ClassId, Values)>,
 }
 
-/// The name of the emitter system of the case that has one.
-const SYSTEM: &str = "d1500003000000070001000100020003";
-
-fn bytes<'a>(pieces: impl Iterator<Item = &'a str>) -> Vec<u8> {
-    let piece = |piece: &str| match piece {
-        "_" => [SYSTEM.as_bytes(), b"\0"].concat(),
-        _ if piece.starts_with('"') => [piece.trim_matches('"').as_bytes(), b"\0"].concat(),
-        _ => (0..piece.len()).step_by(2).map(|at| u8::from_str_radix(&piece[at..at + 2], 16).unwrap()).collect(),
-    };
-    pieces.flat_map(piece).collect()
-}
-
 pub fn cases() -> Vec<Case> {
-    let (schema, text) = (Schema::builtin(), include_str!("cases.txt").replace("\n  ", " "));
-    let case = |text: &str| {
-        let mut lines = text.lines().filter(|line| !line.starts_with('#')).map(str::split_ascii_whitespace);
-        let mut words = lines.next()?;
-        let [pdu_type, family] = [(); 2].map(|()| words.next().unwrap().parse().unwrap());
-        let ids: &[(&str, &[u8])] = match family {
-            5 | 10 => &[("OriginatingEntity", &[0, 1, 0, 2, 0, 0]), ("ReceivingEntity", &[0, 4, 0, 5, 255, 255])],
-            _ => &[],
-        };
-        let body: Vec<u8> = ids.iter().flat_map(|(_, id)| id.to_vec()).chain(bytes(words)).collect();
-        let parts = lines.map(|mut words| {
-            let name = words.next().unwrap();
-            let given = words.map(|word| word.split_once('=').unwrap());
-            let given = given.map(|(name, value)| (AttributeId::of(name).0, bytes(value.split('.'))));
-            let class = schema.object_class(name).or(schema.interaction_class(name)).expect(name);
-            (class.id, given.chain(values(ids)).collect())
+    let schema = Schema::builtin();
+    let case = |LiteralCase { pdu, parts }| {
+        let parts = parts.into_iter().map(|(name, values)| {
+            let class = schema.object_class(&name).or(schema.interaction_class(&name)).expect(&name);
+            (class.id, values.into_iter().map(|(name, value)| (AttributeId::of(&name).0, value)).collect())
         });
-        Some(Case { pdu: raw(pdu_type, family, 12 + body.len() as u16, &body), parts: parts.collect() })
+        Case { pdu: raw(pdu[2], pdu[3], pdu.len() as u16, &pdu[12..]), parts: parts.collect() }
     };
-    text.split("\n\n").filter_map(case).collect()
+    literal_cases().into_iter().map(case).collect()
 }
 
 #[test]

@@ -72,6 +72,7 @@ impl Request<'_> {
             Call::SubscribeInteractionClassWithRegions { class, active, regions } => {
                 let class = self.interaction_class(class)?;
                 let (class, regions) = (class.id, self.region_set(Some(class), regions)?);
+                self.check_may_hear(class)?;
                 let subscribed = &mut self.federate_mut().declared.subscribed_interactions;
                 check_room(subscribed.get(&class), &regions)?;
                 regions.into_iter().for_each(|it| subscribed.entry(class).or_default().add(Some(it), active, None));

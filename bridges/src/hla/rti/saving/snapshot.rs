@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{replace, take};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use simfed_federation::schema::{AttributeId, ClassId};
 use simfed_federation::time::Time;
 use simfed_federation::world::{Member, Object, ObjectId, Owner, Registration, Terms, World};
@@ -18,10 +18,11 @@ use crate::hla::rti::handles::RTI;
 use crate::hla::rti::outside::author;
 use crate::hla::rti::regions::Region;
 use crate::hla::rti::routing::Message;
+use crate::hla::rti::synchronization::Points;
 use crate::hla::rti::time::Timeline;
 use crate::hla::rti::{Execution, Result};
 
-/// Of the objects in one save, roughly.
+/// Of the objects, names and waiting messages in one save, roughly.
 const MOST_BYTES: usize = 128_000_000;
 /// What an entry in a small table is taken to cost.
 const ENTRY_BYTES: usize = 64;
@@ -33,6 +34,7 @@ pub(super) struct Snapshot {
     regions: Vec<(RegionHandle, Region)>,
     instances: BTreeMap<ObjectHandle, (Instance, Option<OwnObject>)>,
     timeline: Timeline<Message>,
+    points: Points,
 }
 
 #[derive(Debug)]
@@ -42,6 +44,15 @@ struct SavedFederate {
     declared: Declarations,
     switches: Switches,
     advised: HashSet<ClassId>,
+    reserved: Vec<String>,
+}
+
+/// What a restore does to the world.
+struct Plan<'a> {
+    /// The objects to bring back, each with its id if it still exists.
+    saved: Vec<(ObjectHandle, &'a Instance, &'a OwnObject, Option<ObjectId>)>,
+    /// The objects to delete, each with the federate that may.
+    newer: BTreeMap<ObjectId, FederateHandle>,
 }
 
 #[derive(Debug)]
@@ -67,7 +78,12 @@ fn is_outsider(execution: &Execution, owner: Owner) -> bool {
 impl Snapshot {
     /// `None` if it would be too large.
     pub fn take(execution: &Execution, world: &World) -> Option<Self> {
-        let (mut instances, mut room) = (BTreeMap::new(), MOST_BYTES);
+        let (mut instances, mut room) = (BTreeMap::new(), MOST_BYTES.checked_sub(execution.timeline.weight())?);
+        let mut reserved = HashMap::<_, Vec<_>>::default();
+        for (name, member) in world.reservations() {
+            room = room.checked_sub(ENTRY_BYTES + name.len())?;
+            reserved.entry(member).or_default().push(name.to_owned());
+        }
         for (&handle, instance) in &execution.instances.by_handle {
             let own = own(execution, world, instance).map(|(object, author)| {
                 let ours = world.attributes_of(object).filter(|&id| !is_outsider(execution, object.owner(id)));
@@ -84,46 +100,63 @@ impl Snapshot {
         let federates = execution.federates.values().map(|it| {
             let (name, federate_type) = (it.name.clone(), it.federate_type.clone());
             let (declared, switches, advised) = (it.declared.clone(), it.switches, it.advised.clone());
-            (it.handle, SavedFederate { name, federate_type, declared, switches, advised })
+            let reserved = reserved.remove(&it.member).unwrap_or_default();
+            (it.handle, SavedFederate { name, federate_type, declared, switches, advised, reserved })
         });
         let regions = execution.regions.by_handle.clone().into_iter().collect();
-        Some(Self { federates: federates.collect(), regions, instances, timeline: execution.timeline.clone() })
+        let (timeline, points) = (execution.timeline.clone(), execution.points.clone());
+        Some(Self { federates: federates.collect(), regions, instances, timeline, points })
     }
 
-    /// Whether the federates that are joined have the names and types of those that saved.
-    pub fn fits(&self, execution: &Execution) -> bool {
-        let is_joined = |saved: &SavedFederate| {
-            execution.federate_named(&saved.name).is_some_and(|it| it.federate_type == saved.federate_type)
-        };
-        self.federates.len() == execution.federates.len() && self.federates.values().all(is_joined)
+    /// The name under which each federate's state was saved, if there are as many of each type as then. A federate
+    /// keeps its name if it can.
+    pub fn names_for(&self, execution: &Execution) -> Option<BTreeMap<FederateHandle, String>> {
+        let (mut names, mut left) = (BTreeMap::new(), Vec::from_iter(self.federates.values()));
+        for by_name in [true, false] {
+            for it in execution.federates.values() {
+                let fits = |saved: &&SavedFederate| {
+                    saved.federate_type == it.federate_type && (!by_name || saved.name == it.name)
+                };
+                if let Some(index) = left.iter().position(fits).filter(|_| !names.contains_key(&it.handle)) {
+                    names.insert(it.handle, left.remove(index).name.clone());
+                }
+            }
+        }
+        (left.is_empty() && names.len() == execution.federates.len()).then_some(names)
     }
 
     /// The handle that a federate of the save has now.
     fn successor(&self, execution: &Execution, saved: FederateHandle) -> FederateHandle {
-        execution.federate_named(&self.federates[&saved].name).expect("the snapshot fits").handle
+        execution.federate_named(&self.federates[&saved].name).expect("the federates have been renamed").handle
     }
 
     fn member(&self, execution: &Execution, saved: FederateHandle) -> Member {
         execution.federates[&self.successor(execution, saved)].member
     }
 
-    fn knowers(&self, execution: &Execution, saved: &Instance) -> Vec<Knower> {
-        saved
-            .knowers
-            .iter()
-            .map(|it| Knower { federate: self.successor(execution, it.federate), ..it.clone() })
-            .collect()
+    /// A saved instance, with the handles that its knowers have now.
+    fn revived(&self, execution: &Execution, saved: &Instance) -> Instance {
+        let mut instance = Instance { judged: None, ..saved.clone() };
+        let told = instance.deletion.iter_mut().flat_map(|deletion| &mut deletion.told);
+        instance.knowers.iter_mut().chain(told).for_each(|it| it.federate = self.successor(execution, it.federate));
+        instance
     }
 
     /// Puts the federates' state back. They have done the same to their own, so they get no callback for it.
+    ///
+    /// If the world refuses a step, the state from before is put back in the same way.
     pub fn restore(&self, execution: &mut Execution, world: &mut World, now: Time) -> Result<()> {
-        let outbox = take(&mut execution.outbox);
-        let outcome = self.roll_back(execution, world, now);
+        let plan = self.plan(execution, world)?;
+        let (present, outbox) = (Self::take(execution, world), take(&mut execution.outbox));
+        let outcome = self.roll_back(plan, execution, world, now);
+        if let Some(present) = present.filter(|_| outcome.is_err()) {
+            _ = present.plan(execution, world).and_then(|plan| present.roll_back(plan, execution, world, now));
+        }
         execution.outbox = outbox;
         outcome
     }
 
-    fn roll_back(&self, execution: &mut Execution, world: &mut World, now: Time) -> Result<()> {
+    fn plan(&self, execution: &Execution, world: &World) -> Result<Plan<'_>> {
         let mut saved = Vec::new();
         for (&handle, (instance, own)) in &self.instances {
             let Some(own) = own else { continue };
@@ -141,31 +174,43 @@ impl Snapshot {
             let is_free = world.object_named(&instance.name).is_none_or(|it| newer.contains_key(&it.id()));
             require!(is_free, ObjectInstanceNameInUse, "another's object is now named {:?}", instance.name);
         }
+        Ok(Plan { saved, newer })
+    }
 
-        for (id, author) in newer {
+    fn roll_back(&self, plan: Plan<'_>, execution: &mut Execution, world: &mut World, now: Time) -> Result<()> {
+        for (federate, name) in self.names_for(execution).expect("no federate has joined or resigned") {
+            execution.federate_mut(federate).name = name;
+            world.restore_reservations(execution.federates[&federate].member, &[]);
+        }
+        for (id, author) in plan.newer {
             world.delete(execution.federates[&author].member, id, now)?;
         }
         execution.catch_up(world, now);
         self.restore_federates(execution, world)?;
         let mut restored = Vec::new();
-        for (handle, instance, own, id) in saved {
+        for (handle, instance, own, id) in plan.saved {
             let id = match id {
                 Some(id) => id,
                 None => self.register_again(execution, world, &instance.name, own, now)?,
             };
+            let instance = Instance { subject: Subject::Object(id), ..self.revived(execution, instance) };
+            execution.instances.put(handle, instance.clone());
             self.restore_object(execution, world, id, own, now)?;
-            restored.push((handle, instance, id));
+            restored.push((handle, instance));
         }
         execution.catch_up(world, now);
-        for (handle, instance, id) in restored {
-            let (subject, knowers) = (Subject::Object(id), self.knowers(execution, instance));
-            execution.instances.put(handle, Instance { subject, knowers, judged: None, ..instance.clone() });
-        }
+        // Handing attributes back has changed the instances.
+        restored.into_iter().for_each(|(handle, instance)| execution.instances.put(handle, instance));
         for (&handle, saved) in &self.federates {
             execution.federate_mut(self.successor(execution, handle)).advised = saved.advised.clone();
+            world.restore_reservations(self.member(execution, handle), &saved.reserved);
         }
-        let successors = self.federates.keys().map(|&it| (it, self.successor(execution, it))).collect();
+        let successors: BTreeMap<_, _> = self.federates.keys().map(|&it| (it, self.successor(execution, it))).collect();
         execution.timeline.restore(&self.timeline, &successors);
+        execution.points = self.points.clone();
+        for point in execution.points.values_mut() {
+            point.members = point.members.iter().map(|(it, outcome)| (successors[it], *outcome)).collect();
+        }
         Ok(())
     }
 
@@ -202,7 +247,6 @@ impl Snapshot {
         now: Time,
     ) -> Result<ObjectId> {
         let author = &execution.federates[&self.successor(execution, own.author)];
-        execution.federates.values().for_each(|it| _ = world.release_name(it.member, name));
         let is_published = author.declared.published_attributes.contains_key(&own.class);
         if !is_published {
             world.publish(author.member, own.class, None)?;
@@ -262,15 +306,22 @@ impl Snapshot {
             }
         }
         for (&handle, (saved, _)) in &self.instances {
-            let knowers = self.knowers(execution, saved);
+            let revived = self.revived(execution, saved);
+            if saved.is_gone {
+                // Its removal waits in the timeline again.
+                execution.instances.put(handle, revived);
+                continue;
+            }
+            let Instance { knowers, deletion, .. } = revived;
             if execution.instances.by_handle.get(&handle).is_none_or(|it| it.is_gone) {
                 execution.instances.forget(handle, &everyone);
                 let removal = Callback::RemoveObjectInstance { object: handle, tag: Tag::new(), producer: RTI };
                 execution.tell_each(knowers.iter().map(|it| it.federate), removal);
                 continue;
             }
+            execution.instances.deleting.extend(deletion.is_some().then_some(handle));
             let instance = execution.instances.get_mut(handle);
-            instance.knowers.clone_from(&knowers);
+            (instance.knowers, instance.deletion) = (knowers.clone(), deletion);
             let Some(object) = instance.object(world) else { continue };
             for Knower { federate, class, .. } in knowers {
                 let subscribed = execution.federates[&federate].declared.subscribed_attributes.get(&class);

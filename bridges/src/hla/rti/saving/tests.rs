@@ -1,6 +1,6 @@
 use simfed_federation::schema::AttributeId;
 use simfed_federation::time::Time;
-use simfed_federation::world::Registration;
+use simfed_federation::world::{Limits, NodeId, Registration};
 
 use super::*;
 use crate::hla::messages::*;
@@ -157,4 +157,24 @@ fn a_restore_leaves_the_objects_of_others_and_tells_what_became_of_them() {
         rig.told(2),
         ["FederationRestored", "ReflectAttributeValues", "RemoveObjectInstance", "DiscoverObjectInstance"]
     );
+}
+
+#[test]
+fn a_restore_for_which_the_world_has_no_room_changes_nothing() {
+    let mut rig = Rig::within(World::with_limits(NodeId(1), Limits { objects: 3, ..Limits::default() }));
+    rig.publish(1);
+    rig.subscribe(2);
+    let saved = [(); 3].map(|()| rig.register(1));
+    save(&mut rig, "a");
+    saved.into_iter().for_each(|object| _ = rig.ok(1, Call::DeleteObjectInstance { object, tag: Tag::new() }));
+    let (newer, native) = (rig.register(1), rig.world.join("native"));
+    rig.ok(1, rig.updating(newer, 7));
+    rig.world.publish(native, rig.cart_id, None).unwrap();
+    rig.world.register(native, Registration::of(rig.cart_id), Time::ZERO).unwrap();
+    restore(&mut rig, "a");
+    assert_eq!(rig.take(2), [Callback::FederationNotRestored { reason: RestoreFailure::RtiUnableToRestore }]);
+    assert_eq!(loads(&rig), [0, 7]);
+    rig.fails(1, rig.updating(saved[0], 1), "ObjectInstanceNotKnown");
+    rig.ok(1, rig.updating(newer, 8));
+    assert_eq!(rig.told(2), ["ReflectAttributeValues"]);
 }

@@ -35,11 +35,32 @@ impl Advance {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event<M> {
     Message(M, OrderType),
+    /// One that had no room to wait.
+    Early(M),
     Regulating(u64),
     Constrained(u64),
     Granted(u64),
-    Flushed { time: u64, optimistic: u64 },
+    Flushed {
+        time: u64,
+        optimistic: u64,
+    },
     Retracted(RetractionHandle),
+}
+
+/// How a federate takes part in time management just now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Standing {
+    pub is_constrained: bool,
+    pub is_regulating: bool,
+    pub is_asynchronous: bool,
+    pub is_advancing: bool,
+}
+
+impl Standing {
+    /// Whether it may get messages in receive order.
+    pub fn takes_unordered(self) -> bool {
+        !self.is_constrained || self.is_asynchronous || self.is_advancing
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -221,8 +242,32 @@ impl<M> Member<M> {
         }
     }
 
+    pub fn standing(&self) -> Standing {
+        Standing {
+            is_constrained: self.is_constrained(),
+            is_regulating: self.is_regulating(),
+            is_asynchronous: self.is_asynchronous,
+            is_advancing: self.advance.is_some(),
+        }
+    }
+
     fn takes_unordered(&self) -> bool {
-        !self.is_constrained() || self.is_asynchronous || self.advance.is_some()
+        self.standing().takes_unordered()
+    }
+
+    /// How many messages wait in receive order, and in timestamp order.
+    pub fn lengths(&self) -> [usize; 2] {
+        [self.unordered.len(), self.ordered.len()]
+    }
+
+    pub fn weight(&self) -> usize {
+        self.ordered_weight + self.unordered_weight
+    }
+
+    /// Whether it has had every message up to the time of a save, and asks to go beyond that.
+    pub fn has_reached_save(&self, galt: u64, save: u64) -> bool {
+        let goes_on = self.advance.is_some_and(|(kind, _)| kind.open_after(self.stop(u64::MAX)) > save);
+        goes_on && galt > save && self.first_stamp().is_none_or(|stamp| stamp > save)
     }
 
     /// Whether a message must wait that was sent in timestamp order at `time`, or else in receive order.
@@ -240,10 +285,10 @@ impl<M> Member<M> {
             self.unordered.push_back(waiting);
         }
         while self.ordered_weight > MOST_WAITING {
-            self.release_ordered(OrderType::Receive, tell);
+            tell(Event::Early(self.take_ordered()));
         }
         while self.unordered_weight > MOST_WAITING {
-            self.release_unordered(tell);
+            tell(Event::Early(self.take_unordered()));
         }
     }
 
@@ -254,27 +299,34 @@ impl<M> Member<M> {
         self.ordered_weight -= withdrawn.map(|(_, waiting)| waiting.weight).sum::<usize>();
     }
 
-    fn release_ordered(&mut self, order: OrderType, tell: &mut impl FnMut(Event<M>)) {
-        if let Some((_, waiting)) = self.ordered.pop_first() {
-            self.ordered_weight -= waiting.weight;
-            tell(Event::Message(waiting.message, order));
+    fn take_ordered(&mut self) -> M {
+        let (_, waiting) = self.ordered.pop_first().expect("a message waits");
+        self.ordered_weight -= waiting.weight;
+        waiting.message
+    }
+
+    fn take_unordered(&mut self) -> M {
+        let waiting = self.unordered.pop_front().expect("a message waits");
+        self.unordered_weight -= waiting.weight;
+        waiting.message
+    }
+
+    /// Gives the messages up to `last` in timestamp order, during an advance that ends at `time`.
+    fn release(&mut self, last: u64, time: u64, tell: &mut impl FnMut(Event<M>)) {
+        while let Some(stamp) = self.first_stamp().filter(|stamp| *stamp <= last) {
+            self.reached = self.reached.max(stamp.min(time));
+            tell(Event::Message(self.take_ordered(), OrderType::Timestamp));
         }
     }
 
-    fn release_unordered(&mut self, tell: &mut impl FnMut(Event<M>)) {
-        if let Some(waiting) = self.unordered.pop_front() {
-            self.unordered_weight -= waiting.weight;
-            tell(Event::Message(waiting.message, OrderType::Receive));
-        }
-    }
-
-    /// Gives what is safe if no timestamp below `galt` can come, and says whether a request was granted.
-    pub fn proceed(&mut self, galt: u64, tell: &mut impl FnMut(Event<M>)) -> bool {
+    /// Gives what is safe if no timestamp below `galt` can come, and says whether a request was granted. A constrained
+    /// federate gets no further than the time of a `save`.
+    pub fn proceed(&mut self, galt: u64, save: Option<u64>, tell: &mut impl FnMut(Event<M>)) -> bool {
         while self.takes_unordered() && !self.unordered.is_empty() {
-            self.release_unordered(tell);
+            tell(Event::Message(self.take_unordered(), OrderType::Receive));
         }
         while !self.is_constrained() && !self.ordered.is_empty() {
-            self.release_ordered(OrderType::Receive, tell);
+            tell(Event::Message(self.take_ordered(), OrderType::Receive));
         }
         let Some((kind, _)) = self.advance else {
             let begins = self.constraint == Constraint::Pending && galt >= self.time;
@@ -286,15 +338,22 @@ impl<M> Member<M> {
         };
         let stop = self.stop(u64::MAX);
         let time = if kind == Advance::Flush { self.stop(galt) } else { stop };
+        if let Some(save) = save.filter(|&save| self.is_constrained() && kind.open_after(time) > save) {
+            if galt > save {
+                if (kind, time) == (Advance::Next, save) {
+                    // The messages that set the granted time will have gone by the grant.
+                    self.advance = Some((Advance::To, time));
+                }
+                self.release(save, time, tell);
+            }
+            return false;
+        }
         let is_safe = kind == Advance::Flush || !self.is_constrained() || kind.open_after(time) <= galt;
         // A request for the next message gets nothing before its grant, since the message sets the granted time.
         if !is_safe && kind.stops_at_message() {
             return false;
         }
-        while let Some(stamp) = self.first_stamp().filter(|it| kind == Advance::Flush || *it <= time.min(galt)) {
-            self.reached = self.reached.max(stamp.min(time));
-            self.release_ordered(OrderType::Timestamp, tell);
-        }
+        self.release(if kind == Advance::Flush { u64::MAX } else { time.min(galt) }, time, tell);
         if is_safe {
             (self.time, self.advance) = (time, None);
             (self.reached, self.open) = (self.reached.max(time), self.open.max(kind.open_after(time)));

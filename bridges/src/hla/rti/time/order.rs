@@ -20,15 +20,6 @@ impl From<Order> for OrderType {
     }
 }
 
-/// How a call asks for its message to be ordered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sending {
-    Unordered,
-    Ordered,
-    /// The world deletes the object at once, so there is no taking it back.
-    OrderedDeletion,
-}
-
 impl Execution {
     /// Whether an attribute's owner prefers timestamp order.
     fn is_ordered(&self, world: &World, owner: FederateHandle, object: ObjectHandle, handle: AttributeHandle) -> bool {
@@ -65,29 +56,23 @@ impl Execution {
 }
 
 impl Request<'_> {
-    /// A handle that is not valid counts as unordered here, and is refused by the call itself.
+    /// Whether a call asks for timestamp order. A handle that is not valid is refused by the call itself.
     #[inline]
-    pub fn sending(&self, call: &Call) -> Sending {
+    pub fn asks_for_order(&self, call: &Call) -> bool {
         let is_ordered = |object, attribute| self.execution.is_ordered(self.world, self.me, object, attribute);
         match call {
-            Call::UpdateAttributeValuesWithTime { object, values, .. }
-                if values.iter().any(|(attribute, _)| is_ordered(*object, attribute)) =>
-            {
-                Sending::Ordered
+            Call::UpdateAttributeValuesWithTime { object, values, .. } => {
+                values.iter().any(|(attribute, _)| is_ordered(*object, attribute))
             }
             Call::SendInteractionWithTime { class, .. }
             | Call::SendDirectedInteractionWithTime { class, .. }
-            | Call::SendInteractionWithRegionsAndTime { class, .. }
-                if self.interaction_order(*class) == Some(OrderType::Timestamp) =>
-            {
-                Sending::Ordered
+            | Call::SendInteractionWithRegionsAndTime { class, .. } => {
+                self.interaction_order(*class) == Some(OrderType::Timestamp)
             }
-            Call::DeleteObjectInstanceWithTime { object, .. }
-                if is_ordered(*object, self.execution.handles.attribute(PRIVILEGE_TO_DELETE)) =>
-            {
-                Sending::OrderedDeletion
+            Call::DeleteObjectInstanceWithTime { object, .. } => {
+                is_ordered(*object, self.execution.handles.attribute(PRIVILEGE_TO_DELETE))
             }
-            _ => Sending::Unordered,
+            _ => false,
         }
     }
 
@@ -99,10 +84,7 @@ impl Request<'_> {
     /// The stamp of the message that the caller sends at a logical time.
     pub fn stamp(&mut self, time: LogicalTime) -> Result<Stamp> {
         let time = self.execution.time_type.time(time)?;
-        let retraction = match self.sending {
-            Sending::Unordered => None,
-            sending => self.execution.timeline.stamp(self.me, time, sending == Sending::Ordered)?,
-        };
+        let retraction = if self.is_ordered { self.execution.timeline.stamp(self.me, time)? } else { None };
         let sent_order = if retraction.is_some() { OrderType::Timestamp } else { OrderType::Receive };
         Ok(Stamp { time: LogicalTime(time), sent_order, retraction })
     }

@@ -19,6 +19,8 @@ struct Model {
     /// It has been promised everything stamped with its time.
     is_complete: bool,
     last_stamp: u64,
+    /// Only a federate that begins to regulate can lower it.
+    galt: u64,
     asked: Option<(Advance, u64)>,
     awaits_regulation: bool,
     awaits_constraint: bool,
@@ -57,12 +59,13 @@ impl Run {
     }
 
     fn send(&mut self, me: FederateHandle, time: u64) {
-        let Ok(Some(handle)) = self.timeline.stamp(me, time, true) else { return };
+        let Ok(Some(handle)) = self.timeline.stamp(me, time) else { return };
+        let weight = if self.random.u8(..8) == 0 { MOST_WAITING / 2 } else { 1 };
         for (&to, model) in &mut self.federates {
             if to == me {
                 model.sent.push((time, handle));
             } else if self.random.bool() && self.timeline.must_wait(to, Some(time)) {
-                self.timeline.hold(to, Some(time), Some(handle), 1, (time, handle));
+                self.timeline.hold(to, Some(time), Some(handle), weight, (time, handle));
                 model.due.insert((time, handle));
             }
         }
@@ -78,11 +81,16 @@ impl Run {
             0..30 => self.advance(me, kind, self.time_type.sum(soon, other_span)),
             30..50 => self.send(me, soon),
             50..70 => self.send(me, self.time_type.sum(soon, other_span)),
-            70..78 => model.awaits_regulation |= self.timeline.regulate(me, span).is_ok(),
+            70..78 if self.timeline.regulate(me, span).is_ok() => {
+                model.awaits_regulation = true;
+                self.federates.values_mut().for_each(|model| model.galt = 0);
+            }
+            70..78 => {}
             78..88 => model.awaits_constraint |= self.timeline.change(me).constrain().is_ok(),
             88..92 => _ = self.timeline.change(me).set_lookahead(span),
             92 => _ = self.timeline.change(me).stop_regulating(),
             93 if self.timeline.change(me).unconstrain().is_ok() => model.is_constrained = false,
+            95 => _ = self.timeline.request_save(me, self.time_type.sum(soon, other_span)),
             94 => {
                 self.timeline.leave(me);
                 self.federates.remove(&me);
@@ -115,6 +123,10 @@ impl Run {
                         self.delivered += 1;
                     }
                 }
+                Event::Early(message @ (stamp, _)) => {
+                    assert!(model.due.remove(&message), "it was retracted, or came twice");
+                    assert!(stamp >= model.time + u64::from(model.is_complete), "it is in the past");
+                }
                 Event::Granted(time) | Event::Flushed { time, .. } => {
                     let (kind, asked) = model.asked.take().unwrap();
                     assert!((model.time..=asked).contains(&time));
@@ -134,6 +146,16 @@ impl Run {
                 }
                 Event::Retracted(_) => unreachable!("no delivery is noted"),
             }
+        }
+        if self.timeline.is_ready_to_save() {
+            let save = self.timeline.take_save_time().unwrap();
+            let mut constrained = self.federates.values().filter(|it| it.is_constrained);
+            assert!(constrained.all(|it| it.due.first().is_none_or(|(stamp, _)| *stamp > save)), "the save is early");
+            return self.check();
+        }
+        for (&federate, model) in &mut self.federates {
+            let galt = self.timeline.galt(federate).unwrap_or(u64::MAX);
+            assert!(std::mem::replace(&mut model.galt, galt) <= galt, "GALT has fallen");
         }
         let waits = |it: &Model| it.asked.is_some() || it.awaits_regulation || it.awaits_constraint;
         assert!(!self.federates.values().all(waits), "deadlock");
@@ -181,6 +203,6 @@ fn a_full_queue_gives_up_its_first_message_in_receive_order() {
             assert_eq!(timeline.next_event(), None);
             timeline.hold(me, time, None, MOST_WAITING / 2, number);
         }
-        assert_eq!(timeline.next_event(), Some((me, Event::Message(first, OrderType::Receive))));
+        assert_eq!(timeline.next_event(), Some((me, Event::Early(first))));
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::member::{Advance, Event, Member, Sent, Waiting};
+use super::member::{Advance, Event, Member, Sent, Standing, Waiting};
 use crate::hla::messages::{FederateHandle, RetractionHandle};
 use crate::hla::rti::Result;
 use crate::hla::rti::execution::TimeType;
@@ -21,12 +21,14 @@ pub struct Timeline<M> {
     events: VecDeque<(FederateHandle, Event<M>)>,
     /// How many retraction handles have been given out.
     stamped: u64,
+    /// The time of a save that has yet to begin.
+    save_time: Option<u64>,
     is_unsettled: bool,
 }
 
 impl<M> Default for Timeline<M> {
     fn default() -> Self {
-        Self { members: BTreeMap::new(), events: VecDeque::new(), stamped: 0, is_unsettled: false }
+        Self { members: BTreeMap::new(), events: VecDeque::new(), stamped: 0, save_time: None, is_unsettled: false }
     }
 }
 
@@ -52,6 +54,10 @@ impl<M> Timeline<M> {
     #[inline]
     pub fn is_unsettled(&self) -> bool {
         self.is_unsettled
+    }
+
+    pub fn unsettle(&mut self) {
+        self.is_unsettled = true;
     }
 
     /// Does nothing for a member.
@@ -89,6 +95,20 @@ impl<M> Timeline<M> {
         self.members.get(&federate).map_or(0, |member| member.time)
     }
 
+    /// `None` for a federate that has made no call of time management.
+    pub fn member(&self, federate: FederateHandle) -> Option<&Member<M>> {
+        self.members.get(&federate)
+    }
+
+    pub fn standing(&self, federate: FederateHandle) -> Standing {
+        self.member(federate).map(Member::standing).unwrap_or_default()
+    }
+
+    /// Roughly the bytes of all waiting messages.
+    pub fn weight(&self) -> usize {
+        self.members.values().map(Member::weight).sum()
+    }
+
     pub fn lookahead(&self, federate: FederateHandle) -> Result<u64> {
         self.members[&federate].actual_lookahead()
     }
@@ -99,7 +119,7 @@ impl<M> Timeline<M> {
     }
 
     pub fn lits(&self, federate: FederateHandle) -> Option<u64> {
-        self.galt(federate).into_iter().chain(self.members[&federate].first_stamp()).min()
+        self.galt(federate).into_iter().chain(self.member(federate).and_then(Member::first_stamp)).min()
     }
 
     /// A federate that waits for its next message can be woken by one that has yet to be sent, and then answer it.
@@ -139,10 +159,40 @@ impl<M> Timeline<M> {
         Ok(())
     }
 
+    /// Stops the constrained federates at a time that none of them can have passed, in place of any other.
+    pub fn request_save(&mut self, federate: FederateHandle, time: u64) -> Result<()> {
+        let member = &self.members[&federate];
+        let own = member.is_regulating().then(|| member.least_stamp_at(member.target()));
+        let Some(least) = own.or_else(|| self.galt(federate)) else {
+            return Err(exception!(FederateUnableToUseTime, "no federate regulates"));
+        };
+        let allowed = member.time_type.number(least);
+        require!(time >= least, LogicalTimeAlreadyPassed, "no save can come before {allowed}");
+        (self.save_time, self.is_unsettled) = (Some(time), true);
+        Ok(())
+    }
+
+    pub fn save_time(&self) -> Option<u64> {
+        self.save_time
+    }
+
+    /// Lets time go past that of the save.
+    pub fn take_save_time(&mut self) -> Option<u64> {
+        self.save_time.take().inspect(|_| self.is_unsettled = true)
+    }
+
+    /// Whether every constrained federate waits at the time of the save.
+    pub fn is_ready_to_save(&self) -> bool {
+        self.save_time.is_some_and(|save| {
+            let (horizon, mut members) = (self.horizon(), self.members.iter());
+            members.all(|(&it, member)| !member.is_constrained() || member.has_reached_save(horizon.galt(it), save))
+        })
+    }
+
     /// Checks a message that is to go in timestamp order. `None` if it cannot, since its sender does not regulate.
     ///
     /// The handle has the sender in its high half, and in its low half a number that is unique by itself.
-    pub fn stamp(&mut self, sender: FederateHandle, time: u64, can_undo: bool) -> Result<Option<RetractionHandle>> {
+    pub fn stamp(&mut self, sender: FederateHandle, time: u64) -> Result<Option<RetractionHandle>> {
         let Some(member) = self.members.get_mut(&sender).filter(|it| it.is_regulating()) else { return Ok(None) };
         let least = member.least_stamp_at(member.target());
         let allowed = member.time_type.number(least);
@@ -154,7 +204,7 @@ impl<M> Timeline<M> {
         }
         self.stamped += 1;
         let retraction = RetractionHandle(sender.0 << 32 | u64::from(self.stamped as u32));
-        if can_undo && time > settled {
+        if time > settled {
             member.sent.insert(retraction, Sent { time, delivered_to: Vec::new() });
         }
         Ok(Some(retraction))
@@ -189,6 +239,11 @@ impl<M> Timeline<M> {
         }
     }
 
+    /// Whether a message can be retracted, now or after the sender's next grant.
+    pub fn may_yet_retract(&self, retraction: RetractionHandle) -> bool {
+        self.members.values().any(|it| it.sent.get(&retraction).is_some_and(|sent| sent.time > it.ahead_of(it.time)))
+    }
+
     pub fn retract(&mut self, sender: FederateHandle, retraction: RetractionHandle) -> Result<()> {
         let is_its = retraction.0 >> 32 == sender.0 && u64::from(retraction.0 as u32) <= self.stamped;
         let member = self.change(sender);
@@ -201,7 +256,7 @@ impl<M> Timeline<M> {
         let Some(sent) = is_ahead.then(|| member.sent.remove(&retraction)).flatten() else {
             return Err(exception!(
                 MessageCanNoLongerBeRetracted,
-                "it is not beyond the federate's time plus lookahead, has been retracted, or is a deletion"
+                "it is not beyond the federate's time plus lookahead, or has been retracted"
             ));
         };
         self.members.values_mut().for_each(|member| member.withdraw(sent.time, retraction));
@@ -215,7 +270,7 @@ impl<M> Timeline<M> {
             let horizon = self.horizon();
             for (&federate, member) in &mut self.members {
                 let mut tell = |event| self.events.push_back((federate, event));
-                self.is_unsettled |= member.proceed(horizon.galt(federate), &mut tell);
+                self.is_unsettled |= member.proceed(horizon.galt(federate), self.save_time, &mut tell);
             }
         }
     }

@@ -46,7 +46,7 @@ impl Pair {
     /// The sender regulates with a lookahead of 1, and the reader is constrained.
     fn new() -> Self {
         let mut world = World::new(NodeId(1));
-        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, fom_folder: None });
+        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, ..Default::default() });
         let mut pair = Self { world, rti };
         for session in [SENDER, READER] {
             let modules = vec![FomModule::File { name: "ball".into(), content: FOM.into() }];
