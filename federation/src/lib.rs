@@ -17,6 +17,8 @@ pub mod rights;
 pub mod rpr;
 pub mod schema;
 pub mod sender_clock;
+#[cfg(feature = "store")]
+pub mod store;
 pub mod time;
 pub mod vocabulary;
 pub mod world;

@@ -70,6 +70,10 @@ impl Resource {
     pub fn new(bytes: Bytes) -> Self {
         Self { id: ResourceId::of(&bytes), bytes }
     }
+
+    pub fn id(&self) -> ResourceId {
+        self.id
+    }
 }
 
 impl From<Bytes> for Resource {
@@ -149,6 +153,11 @@ impl Resources {
         self.fetches.remove(&id);
         self.changes += 1;
         Ok(id)
+    }
+
+    /// Keeps a resource that was fetched as if it had been added, and returns it.
+    pub fn pin(&mut self, id: ResourceId) -> Option<Bytes> {
+        self.get(id).filter(|bytes| self.shelf.put(id, bytes.clone(), true).is_ok())
     }
 
     /// Lets go of this node's copy, and says whether it had one.

@@ -192,7 +192,9 @@ impl Networks {
                 self.note_absence(source, exercise, pdu, Cause::Deactivated);
             }
             Relayed::Superseded => self.checker.superseded(here, pdu),
+            Relayed::OwnedElsewhere(_) if key.is_some_and(|key| self.welcome_back(world, source, key, unit)) => {}
             Relayed::OwnedElsewhere(owner) => {
+                let here = place(&self.bridges, &self.senders, source);
                 self.checker.owned_elsewhere(here, pdu, owner);
                 self.note_absence(source, exercise, pdu, Cause::OwnedElsewhere);
             }

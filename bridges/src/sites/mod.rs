@@ -256,7 +256,10 @@ impl Sites {
         let Some(link) = self.links.get_mut(&node) else { return };
         match merging {
             Merging::Done => {}
-            Merging::Ended(gone) => link.outgoing.iter_mut().for_each(|it| it.send_record(&Record::Gone(gone.clone()))),
+            Merging::Ended(gone, tag) => {
+                let record = Record::Gone(simfed_pdus::native::Gone { tag: simfed_pdus::native::Bytes(&tag), ..gone });
+                link.outgoing.iter_mut().for_each(|it| it.send_record(&record));
+            }
             Merging::Rejected(Rejection::NoRoom) => link.counters.drop(Dropped::NoRoom),
             Merging::Rejected(Rejection::Forbidden) => link.counters.drop(Dropped::Forbidden),
             Merging::Rejected(Rejection::Duplicate) => link.counters.drop(Dropped::Duplicate),

@@ -38,11 +38,11 @@ impl Classes {
     #[inline]
     pub fn take_additions(&mut self, world: &World) -> Option<String> {
         let earlier = (world.schema_changes() != self.changes).then(|| std::mem::replace(self, Self::new(world)))?;
-        additions(world.schema(), &earlier.shared)
+        additions_as_json(world.schema(), &earlier.shared)
     }
 
     pub fn all_additions(world: &World) -> Option<String> {
-        additions(world.schema(), &Schema::builtin())
+        additions_as_json(world.schema(), &Schema::builtin())
     }
 
     /// Adds classes that the others have already.
@@ -66,13 +66,17 @@ fn digest(schema: &Schema) -> u64 {
 }
 
 /// What `schema` has that `base` has not, if anything, as JSON.
-fn additions(schema: &Schema, base: &Schema) -> Option<String> {
+pub(crate) fn additions(schema: &Schema, base: &Schema) -> Option<Module> {
     let (mut module, base) = (schema.definitions().clone(), base.definitions());
     let classes: foldhash::HashMap<_, _> = base.classes.iter().map(|class| (&class.name, class)).collect();
     let types: foldhash::HashMap<_, _> = base.data_types.iter().map(|data_type| (&data_type.name, data_type)).collect();
     module.classes.retain(|class| classes.get(&class.name) != Some(&class));
     module.data_types.retain(|data_type| types.get(&data_type.name) != Some(&data_type));
-    (!module.classes.is_empty() || !module.data_types.is_empty()).then(|| serde_json::to_string(&module).ok())?
+    (!module.classes.is_empty() || !module.data_types.is_empty()).then_some(module)
+}
+
+fn additions_as_json(schema: &Schema, base: &Schema) -> Option<String> {
+    serde_json::to_string(&additions(schema, base)?).ok()
 }
 
 impl Replica {

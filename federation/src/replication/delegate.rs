@@ -25,8 +25,8 @@ const CLAIM_AFTER: Duration = Duration::from_secs(1);
 pub enum Merging {
     /// It was applied, or came too late to matter.
     Done,
-    /// Its object has ended here, which its source must be told.
-    Ended(Gone<'static>),
+    /// Its object has ended here, which its source must be told, with this tag.
+    Ended(Gone<'static>, bytes::Bytes),
     Rejected(Rejection),
     /// Its classes contradict ours.
     Conflict(String),
@@ -211,8 +211,12 @@ impl Delegate {
         let (id, tenures) = (record.object, tenures_in(record));
         let right = tenures.of(PRIVILEGE_TO_DELETE);
         if world.object(id).is_none() {
+            let gone = |tenure, cause| Gone { object: id, version: 0, tenure, cause, tag: Bytes(&[]) };
+            if let Some(proof) = world.deletions.proof_against(record) {
+                return Ok(Merging::Ended(gone(Some(super::inquiry::FOR_GOOD), Removal::Deleted), proof.clone()));
+            }
             if let Some(Tombstone { tenure, cause, .. }) = self.estate.ending(id, right) {
-                return Ok(Merging::Ended(Gone { object: id, version: 0, tenure, cause, tag: Bytes(&[]) }));
+                return Ok(Merging::Ended(gone(tenure, cause), Default::default()));
             }
             let is_a_party = |owner: Owner| {
                 let node = owner.node(record.speaker.node);

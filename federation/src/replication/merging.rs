@@ -155,7 +155,10 @@ impl Replica {
         let is_new = world.object(id).is_none();
         let informed = if is_new { self.with_remembered_tenures(world, record) } else { None };
         let record = informed.as_ref().unwrap_or(record);
-        if is_new && !self.may_create(world, origin, stream, record) {
+        if is_new
+            && (self.announce_deletion(id, world.deletions.proof_against(record), now)
+                || !self.may_create(world, origin, stream, record))
+        {
             return Ok(());
         }
         let is_alive = Self::liveness(self.node, &self.peers, world.voices());
@@ -163,7 +166,9 @@ impl Replica {
         let outlived = world
             .object(id)
             .filter(|it| right > it.tenure(PRIVILEGE_TO_DELETE) && has_died(record.succession, right, &is_alive));
-        if let Some(slot) = outlived.filter(|_| !world.is_protected(id)).map(|object| object.slot()) {
+        if let Some(slot) =
+            outlived.filter(|it| !world.is_protected(id) && !world.is_persistent(it)).map(|object| object.slot())
+        {
             drop(is_alive);
             self.remove_on_hearsay(world, slot, Removal::OwnerLost, now);
             return Ok(());
@@ -306,6 +311,7 @@ impl Replica {
     pub(super) fn answer(&mut self, world: &World, id: ObjectId, now: Time) {
         match world.object(id) {
             Some(object) => self.publisher.queue(Stream::BASE, object.slot()),
+            None if self.announce_deletion(id, world.deletions.proof(id), now) => {}
             None => self.announce_gone(id, now),
         }
     }

@@ -17,6 +17,7 @@ mod delegate;
 mod event_log;
 mod happening;
 mod homes;
+mod inquiry;
 mod membership;
 mod merging;
 mod missing;
@@ -36,6 +37,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 pub use authentication::Key;
+#[cfg(feature = "store")]
+pub(crate) use classes::additions;
 pub use delegate::{Delegate, Merging};
 pub use happening::Happening;
 pub use peer::Peer;

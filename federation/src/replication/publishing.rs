@@ -33,7 +33,7 @@ pub(super) struct Publisher {
     pub restate_shared_at: Time,
     values: Vec<u8>,
     /// The user tag of the change that is being published.
-    tag: Vec<u8>,
+    pub tag: Vec<u8>,
 }
 
 /// Voice that is late is of no use, so signals are not repaired. Every other PDU or interaction is an event.

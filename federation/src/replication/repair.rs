@@ -35,6 +35,10 @@ impl Wants {
         }
     }
 
+    pub fn has(&self, node: NodeId, object: ObjectId) -> bool {
+        self.0.contains_key(&(node, object))
+    }
+
     pub fn forget(&mut self, node: NodeId) {
         self.0.retain(|(of, _), _| *of != node);
     }

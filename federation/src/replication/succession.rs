@@ -143,7 +143,7 @@ impl Replica {
                 .filter(|it| it.is_simulated() && !is_alive(it.updated_by().node))
                 .map(silent_until)
             {
-                Some(until) if until <= now => world.remove(self.member, slot, Removal::TimedOut, now),
+                Some(until) if until <= now => world.time_out(self.member, slot, now),
                 Some(until) => self.estate.silences.set(slot, until),
                 None => {}
             }

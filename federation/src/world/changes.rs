@@ -7,7 +7,7 @@ use super::journal::{Payload, Rank, What};
 use super::member::{Declaration, Member};
 use super::object::Object;
 use super::{FederateId, OwnedValues, Removal, Tenures, World, WorldError};
-use crate::rights::Right;
+
 use crate::rpr;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::{Attribute, AttributeId, ClassId, Transportation};
@@ -110,6 +110,7 @@ impl World {
             object.tenures = tenures;
             object.add_set(class);
         });
+        self.spare(slot);
         self.keep_warrants(id, warrants.into_iter().flatten());
         self.record(member, now, What::Description { slot }, Payload::EMPTY);
         Ok(())
@@ -212,8 +213,11 @@ impl World {
     pub fn delete(&mut self, member: Member, id: ObjectId, now: Time) -> Result<(), WorldError> {
         let object = self.existing(id)?;
         self.owned(self.federate_id(member), object, PRIVILEGE_TO_DELETE)?;
-        self.entitled(member, id, Right::Change)?;
-        self.remove(member, object.slot(), Removal::Deleted, now);
+        let slot = object.slot();
+        match self.warrant_for(member, id, super::persistence::DELETION)?.filter(|_| self.is_persistent(object)) {
+            Some(proof) => self.with_tag(&proof.to_bytes(), |world| world.remove(member, slot, Removal::Deleted, now)),
+            None => self.remove(member, slot, Removal::Deleted, now),
+        }
         Ok(())
     }
 
@@ -270,6 +274,7 @@ impl World {
     }
 
     pub(crate) fn remove(&mut self, through: Member, slot: usize, cause: Removal, now: Time) {
+        self.note_removal(slot, cause);
         self.discard(slot);
         self.record(through, now, What::Removal { slot, cause, previous: None }, Payload::EMPTY);
     }

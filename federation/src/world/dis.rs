@@ -110,7 +110,10 @@ impl World {
         if !object.is_simulated() {
             return Err(self.not_owner(object, rpr::attribute::SPATIAL));
         }
-        self.remove(member, object.slot(), cause, now);
+        match cause {
+            Removal::TimedOut => self.time_out(member, object.slot(), now),
+            _ => self.remove(member, object.slot(), cause, now),
+        }
         Ok(())
     }
 
@@ -169,6 +172,7 @@ impl World {
         let previous = self.journal.keep_state(object);
         self.store.edit(slot, take);
         if deactivated {
+            self.note_removal(slot, Removal::Deleted);
             self.discard(slot);
             return (Relayed::Deactivated, Some(What::Removal { slot, cause: Removal::Deleted, previous }));
         }

@@ -33,6 +33,7 @@ mod carrying;
 mod changes;
 #[cfg(feature = "codelets")]
 mod copies;
+mod dates;
 mod delivery;
 mod derived;
 mod directory;
@@ -46,6 +47,7 @@ mod names;
 mod notice;
 mod object;
 mod ownership;
+mod persistence;
 mod remote;
 mod store;
 mod tenures;
@@ -56,6 +58,9 @@ pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
 #[cfg(feature = "codelets")]
 pub use copies::Touch;
+pub(crate) use dates::DATES;
+#[cfg(feature = "store")]
+pub(crate) use dates::Dates;
 pub use derived::Timeouts;
 pub use dis::{Heard, Relayed};
 pub use envelope::{Envelope, LONGEST_TAG};
@@ -65,6 +70,7 @@ pub use member::Member;
 pub use notice::{Content, DisPdus, Interaction, Notice, Obstacle, Update, ValueList};
 pub use object::Object;
 pub use ownership::{Move, Negotiation, Outcome, OwnedValues, OwnershipNotice, OwnershipTotals, Terms};
+pub use persistence::MOST_DELETIONS;
 pub(crate) use remote::{Origin, Unmerged, has_died, tenures_in};
 pub use simfed_pdus::native::{Removal, Succession};
 pub use store::Limits;
@@ -132,6 +138,7 @@ pub struct World {
     derived: derived::Derived,
     voices: Voices,
     tree: tree::Tree,
+    pub(crate) deletions: persistence::Deletions,
     carrying: carrying::Carrying,
     /// The latest time given to `on_time`.
     now: Time,
@@ -162,6 +169,7 @@ impl World {
             derived: derived::Derived::default(),
             voices: Voices::default(),
             tree: tree::Tree::default(),
+            deletions: Default::default(),
             carrying: carrying::Carrying::default(),
             now: Time::ZERO,
             renumbered: Vec::new(),

@@ -401,6 +401,9 @@ impl Object {
     #[inline]
     pub(super) fn set_value(&mut self, attribute: AttributeId, bytes: &[u8], stamp: u64) {
         let Details { values, value_bytes, bears_on_tree, .. } = self.details_mut();
+        if let Some(dates) = values.last_mut().filter(|last| last.attribute == super::DATES) {
+            *value_bytes -= super::dates::strike(&mut dates.bytes, attribute);
+        }
         let at = values.binary_search_by_key(&attribute.0, |value| value.attribute.0).unwrap_or_else(|at| {
             *bears_on_tree |= matches!(attribute, PARENT | TRANSFORM | NEIGHBOURS | RULES);
             values.insert(at, Value { attribute, bytes: Vec::new(), stamp });

@@ -3,6 +3,7 @@
 use simfed_pdus::dis::PduView;
 use simfed_pdus::native::{self, Succession, Values};
 
+use super::dates::{self, DATES};
 use super::dis::Heard;
 use super::ids::{DisKey, FederateId, NodeId, ObjectId, Owner, Tenure};
 use super::journal::{Change, Payload, Rank, What};
@@ -123,7 +124,9 @@ impl World {
             let (old, is_speaker_alive) = (object.tenures.clone(), is_alive(object.updated_by.node));
             object.set_tenures(old.merged(&theirs), all);
             let is_raised = |object: &Object, attribute| is_new || object.tenure(attribute) != old.of(attribute);
-            take_from(object, record, &stated, (origin, &voices), is_raised, is_speaker_alive)
+            dates::carry(object, record, |object| {
+                take_from(object, record, &stated, (origin, &voices), is_raised, is_speaker_alive)
+            })
         };
         let mut warrants = None;
         if let Some(before) = known.filter(|_| self.is_protected(record.object)) {
@@ -149,6 +152,7 @@ impl World {
         }
         let sets_before = self.store.at(slot).attribute_sets().len();
         self.store.edit(slot, |object| record.sets.iter().for_each(|&set| object.add_set(ClassId(set))));
+        self.spare(slot);
 
         let object = self.store.at(slot);
         let (before, old) = (Before::of(object), object.tenures.clone());
@@ -371,6 +375,7 @@ impl World {
 
     /// Ends an object with its dead owner, or vacates what dead nodes held of it. Says whether it is still there.
     fn outlive(&mut self, through: Member, slot: usize, is_alive: &impl Fn(NodeId) -> bool, now: Time) -> bool {
+        self.spare(slot);
         let object = self.store.at(slot);
         if has_died(object.succession, object.tenure(PRIVILEGE_TO_DELETE), is_alive) {
             self.remove(through, slot, Removal::OwnerLost, now);
@@ -456,7 +461,7 @@ fn take_from<'a>(
         }
     };
 
-    let mut stated_values: Vec<_> = typed(record.values).collect();
+    let mut stated_values: Vec<_> = typed(record.values).filter(|(id, _)| *id != DATES).collect();
     stated_values.sort_by_key(|(attribute, _)| *attribute);
     let is_unstated = |attribute: &AttributeId| stated_values.binary_search_by_key(attribute, |(id, _)| *id).is_err();
     let given = object.given_values().map(|(attribute, _)| attribute);

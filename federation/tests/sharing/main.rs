@@ -3,6 +3,8 @@
 mod area;
 mod cells;
 mod ownership;
+#[cfg(feature = "store")]
+mod persistence;
 mod resources;
 mod rig;
 mod rights;

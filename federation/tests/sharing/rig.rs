@@ -29,10 +29,15 @@ pub enum Told {
     Ownership(OwnershipNotice),
 }
 
+/// Something that takes part in each of a node's turns, and says when it needs the next.
+pub type Guest = Box<dyn FnMut(&mut World, &mut Replica, &mut Resources, Time) -> Time>;
+
 pub struct Node {
     pub world: World,
     pub replica: Replica,
     pub resources: Resources,
+    pub guest: Option<Guest>,
+    guest_due: Time,
     /// Nothing reaches it or leaves it.
     pub is_cut_off: bool,
     /// In what it sends, the first bytes are replaced by the second.
@@ -60,7 +65,15 @@ impl Net {
         let mut world = World::new(NodeId(self.nodes.len() as u64 + 1));
         let replica = Replica::new(&mut world, Settings { pool: self.pool, ..Settings::default() }, self.now);
         let resources = Resources::new(&mut world, 1 << 20);
-        self.nodes.push(Node { world, replica, resources, is_cut_off: false, forgery: None });
+        self.nodes.push(Node {
+            world,
+            replica,
+            resources,
+            guest: None,
+            guest_due: Time::NEVER,
+            is_cut_off: false,
+            forgery: None,
+        });
     }
 
     /// A federate that publishes aircraft and hears everything.
@@ -71,6 +84,11 @@ impl Net {
         world.subscribe_to_everything(federate.member);
         self.logs.push((federate, Vec::new()));
         federate
+    }
+
+    #[cfg(feature = "store")]
+    pub fn federates(&self) -> impl Iterator<Item = Federate> {
+        self.logs.iter().map(|(federate, _)| *federate)
     }
 
     pub fn resign(&mut self, federate: Federate) {
@@ -169,7 +187,11 @@ impl Net {
         while self.now < end {
             self.turn();
             let deadlines = self.nodes.iter().map(|node| {
-                node.world.next_deadline().min(node.replica.next_deadline()).min(node.resources.next_deadline())
+                node.world
+                    .next_deadline()
+                    .min(node.replica.next_deadline())
+                    .min(node.guest_due)
+                    .min(node.resources.next_deadline())
             });
             let next = if self.in_flight.is_empty() { deadlines.fold(end, Time::min) } else { self.now };
             self.now = next.max(self.now + LATENCY).min(end);
@@ -178,7 +200,9 @@ impl Net {
 
     fn turn(&mut self) {
         let (arriving, now) = (std::mem::take(&mut self.in_flight), self.now);
-        for (index, Node { world, replica, resources, is_cut_off, forgery }) in self.nodes.iter_mut().enumerate() {
+        for (index, Node { world, replica, resources, guest, guest_due, is_cut_off, forgery }) in
+            self.nodes.iter_mut().enumerate()
+        {
             for (group, datagram) in arriving.iter().filter(|_| !*is_cut_off) {
                 if *group == 0 || replica.groups().any(|it| it == *group) {
                     replica.receive(world, datagram, now);
@@ -188,6 +212,7 @@ impl Net {
             world.on_time(now);
             let groups = world.groups_wanted(self.pool, now);
             replica.set_groups(world, groups, now);
+            *guest_due = guest.as_mut().map_or(Time::NEVER, |guest| guest(world, replica, resources, now));
             for (federate, log) in self.logs.iter_mut().filter(|(it, _)| it.node == index) {
                 world.read(federate.member, |_, notice| log.extend(summary(notice).map(|told| (now, told))));
             }

@@ -1,6 +1,6 @@
 //! Lending the entities of a silent simulator to a federate that stands in for it, and asking them back.
 
-use simfed_federation::world::Object;
+use simfed_federation::world::{DisKey, Object};
 use simfed_pdus::dis::{PduType, Unit};
 
 use super::messages::PUSH;
@@ -28,6 +28,23 @@ impl Networks {
             self.transfers.former.remove(&id);
             self.transfers.lent.insert(id, simulator);
         }
+    }
+
+    /// Asks for a persistent entity that nobody owns, if this is the simulator that made it. Says whether it did.
+    pub(in crate::dis) fn welcome_back(
+        &mut self,
+        world: &mut World,
+        source: Source,
+        key: DisKey,
+        unit: Unit<'_>,
+    ) -> bool {
+        let id = ObjectId::from(key);
+        let is_waiting = world.object(id).is_some_and(|it| it.owner(SPATIAL).is_nobody() && world.is_persistent(it));
+        if is_waiting {
+            self.transfers.lent.insert(id, key.entity.address());
+            self.reclaim(world, source, id, unit);
+        }
+        is_waiting
     }
 
     /// Takes an Entity State of a lent entity as its simulator's word that it is back. The PDU waits for the grant.

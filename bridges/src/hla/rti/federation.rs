@@ -305,7 +305,8 @@ impl Request<'_> {
         }
         for (handle, id, may_delete) in known {
             // Each fails only where the federate owns nothing.
-            if may_delete && action.deletes() {
+            let is_persistent = self.world.object(id).is_some_and(|object| self.world.is_persistent(object));
+            if may_delete && action.deletes() && !is_persistent {
                 _ = self.delete(handle, Tag::new(), None);
             } else {
                 _ = self.world.abandon(self.member, id, None, &[], self.now);

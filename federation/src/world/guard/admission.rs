@@ -88,6 +88,11 @@ impl World {
     pub(crate) fn admits_ending(&self, object: &Object, source: NodeId) -> bool {
         let Tenure { epoch, owner } = object.tenure(PRIVILEGE_TO_DELETE);
         !self.is_protected(object.id)
+            || self.is_warranted(
+                object.id,
+                self.warrant_to_delete().into_iter(),
+                crate::world::persistence::DELETION.into(),
+            )
             || (self.voices.of(object.keeper()) == source
                 && match owner {
                     Owner::Nobody { .. } => false,
@@ -113,6 +118,6 @@ impl World {
 }
 
 /// Values that are no user's word: the warrants, which are checked as such, and a store's note of when it wrote.
-const UNSIGNED: [AttributeId; 2] = [WARRANTS, AttributeId(u64::MAX)];
+const UNSIGNED: [AttributeId; 2] = [WARRANTS, crate::world::DATES];
 /// More than an object has owners and attribute sets. It bounds the signatures that one record has us verify.
 const MOST_WARRANTS: usize = 256;

@@ -159,6 +159,7 @@ impl World {
         let owner = Owner::Federate(self.federate_id(member));
         let owned = self.objects().filter(|object| object.tenures.iter().any(|tenure| tenure.owner == owner));
         for id in owned.map(Object::id).collect::<Vec<_>>() {
+            self.object(id).map(Object::slot).into_iter().for_each(|slot| self.spare(slot));
             match self.object(id) {
                 Some(object)
                     if object.succession == Succession::Delete && object.owner(PRIVILEGE_TO_DELETE) == owner =>
