@@ -12,6 +12,7 @@ mod rights;
 mod scripts;
 mod secret;
 mod source;
+mod store;
 mod thin;
 mod timeouts;
 mod values;
@@ -33,6 +34,7 @@ pub use self::http::{Credential, HttpConfig};
 pub use self::rights::RightsConfig;
 use self::source::Source;
 pub use self::source::{ConfigError, Place};
+pub use self::store::StoreConfig;
 
 /// A checked configuration.
 #[derive(Clone, Debug)]
@@ -51,6 +53,7 @@ pub struct Config {
     pub federation: Option<FederationConfig>,
     pub hla: Option<HlaConfig>,
     pub record: Option<RecordOptions>,
+    pub store: Option<StoreConfig>,
     /// The file as it was written, by which a reload tells what has changed.
     pub written: toml::Table,
     pub rights: RightsConfig,
@@ -71,6 +74,7 @@ struct File {
     #[serde(default, deserialize_with = "values::tables")]
     dis: Vec<Spanned<dis::Table>>,
     record: Option<record::Table>,
+    store: Option<store::Table>,
     rights: Option<Spanned<rights::Table>>,
     scripts: Option<scripts::Table>,
     #[serde(default)]
@@ -91,6 +95,7 @@ impl Default for Config {
             http: None,
             dis: Vec::new(),
             record: None,
+            store: None,
             written: toml::Table::new(),
             rights: RightsConfig::default(),
             scripts: Default::default(),
@@ -131,6 +136,7 @@ impl Config {
         }
         config.timeouts = file.timeouts.into();
         config.record = file.record.map(|table| table.into_options(source.folder));
+        config.store = file.store.map(|table| store::check(table, source)).transpose()?;
         for table in file.dis {
             let bridge = dis::check(table, config.dis.len(), &config.schema, source)?;
             config.add_dis(bridge)?;

@@ -3,12 +3,14 @@
 mod codelets;
 mod federation;
 mod hla;
+mod store;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks};
 use simfed_bridges::json::JsonBridge;
 use simfed_federation::codelets::Codelets;
 use simfed_federation::resources::Resources;
+use simfed_federation::store::Store;
 use simfed_federation::time::Time;
 use simfed_federation::world::{NodeId, World};
 
@@ -30,6 +32,7 @@ pub struct Hub {
     pub json: JsonBridge,
     pub federation: Option<Federation>,
     pub hla: Option<Box<Hla>>,
+    pub store: Option<Box<Store>>,
 }
 
 impl Hub {
@@ -46,7 +49,7 @@ impl Hub {
         let mut codelets = codelets::join(&mut world, &mut resources, config);
         let json = JsonBridge::new(&mut world, config.rights.key.clone());
         codelets.add_partner(json.editor.member());
-        Self { world, dis, resources, codelets, json, hla, federation: None }
+        Self { world, dis, resources, codelets, json, hla, federation: None, store: None }
     }
 
     /// Takes a datagram from a DIS network, and says whether it left anything in an outbox.
@@ -71,6 +74,7 @@ impl Hub {
             .min(self.world.next_deadline())
             .min(federation)
             .min(hla)
+            .min(self.store.as_ref().map_or(Time::NEVER, |store| store.next_deadline()))
             .min(self.resources.next_deadline())
             .min(self.codelets_deadline())
     }
@@ -81,6 +85,7 @@ impl Hub {
             federation.replica.on_time(&mut self.world, now);
             self.review_federation(now);
         }
+        self.tend_store(now);
         self.dis.on_time(&mut self.world, now);
         if let Some(hla) = &mut self.hla {
             hla.on_time(&mut self.world, now);
@@ -111,6 +116,9 @@ impl Hub {
             federation.replica.deliver(&mut self.world, now);
         }
         self.codelets.deliver(&mut self.world, &self.resources);
+        if let Some(store) = &mut self.store {
+            store.deliver(&mut self.world, now);
+        }
         self.world.end_turn();
         queued
     }

@@ -70,6 +70,8 @@ impl Gateway {
             .extend(native.iter().zip(&config.federation).map(|(native, config)| native.describe(config, node)));
         let hla = config.hla.as_ref().map(Listeners::bind).transpose()?;
         descriptions.extend(hla.iter().map(|hla| hla.describe(&config.name)));
+        let mut hub = Hub::new(config, node);
+        descriptions.extend(config.store.as_ref().map(|store| hub.open_store(store)).transpose()?);
         let recorder = match config.record.clone().map(Recorder::start).transpose() {
             Err(error @ RecordError::Exists(_)) => {
                 bail!(
@@ -82,7 +84,7 @@ impl Gateway {
 
         let federated = config.dis.iter().zip(&links).filter(|_| native.is_some());
         let networks: Vec<_> = federated.map(|(bridge, link)| link.network_names(bridge)).collect::<Result<_, _>>()?;
-        let mut station = Station::new(Hub::new(config, node), links, native, recorder);
+        let mut station = Station::new(hub, links, native, recorder);
         if let Some(federation) = &config.federation {
             station.hub.federate(federation.settings.clone(), &networks, station.clock.now());
         }

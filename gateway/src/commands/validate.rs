@@ -20,6 +20,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     config.federation.iter().try_for_each(FederationConfig::check_addresses)?;
     config.hla.iter().try_for_each(HlaConfig::check_addresses)?;
     config.http.iter().try_for_each(HttpConfig::check_address)?;
+    config.store.iter().try_for_each(crate::config::StoreConfig::check_path)?;
     if let Some(folder) = config.record.as_ref().and_then(|record| record.path.parent()) {
         let exists = folder.as_os_str().is_empty() || folder.is_dir();
         ensure!(exists, "{}: [record]: there is no folder {}", args.config.display(), folder.display());

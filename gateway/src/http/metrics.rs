@@ -5,6 +5,7 @@ mod federation;
 mod hla;
 mod reloads;
 mod resources;
+mod store;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -59,6 +60,7 @@ fn families(snapshot: &Snapshot) -> Families {
     codelets::add(&mut page, &snapshot.codelets);
     snapshot.hla.iter().for_each(|hla| hla::add(&mut page, hla));
     resources::add(&mut page, snapshot.resources);
+    snapshot.store.iter().for_each(|it| store::add(&mut page, it));
     reloads::add(&mut page, snapshot.reloads);
     if let Some(recording) = snapshot.recording {
         page.counter("recorded_datagrams", "Datagrams written to the recording.", &[], recording.written);

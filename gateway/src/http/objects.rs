@@ -137,6 +137,7 @@ pub(super) async fn delete_object(
 }
 
 async fn look_up(api: &Api, object: Option<String>, draft: Draft) -> Result<(Draft, Context), Failure> {
+    api.await_load().await?;
     let found = api.gateway.ask(move |station| {
         Context::new(&station.hub.world, object.as_deref(), Some(&draft), station.clock.now()).map(|it| (draft, it))
     });

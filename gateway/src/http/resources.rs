@@ -36,7 +36,7 @@ impl Api {
     async fn keep_resource(&self, bytes: Bytes) -> Result<ResourceId, Failure> {
         let hashed = tokio::task::spawn_blocking(|| Resource::new(bytes)).await;
         let resource = hashed.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-        Ok(self.gateway.ask(|station| station.hub.resources.add(resource)).await??)
+        Ok(self.gateway.ask(|station| station.hub.upload(resource, station.clock.now())).await??)
     }
 
     pub(super) async fn fetch_resource(&self, id: &str) -> Result<Bytes, Failure> {
@@ -102,7 +102,7 @@ pub(super) async fn delete_resource(
     id: Result<Path<String>, PathRejection>,
 ) -> Result<StatusCode, Failure> {
     let id = id?.parse()?;
-    if !api.gateway.ask(move |station| station.hub.resources.remove(id)).await? {
+    if !api.gateway.ask(move |station| station.hub.drop_resource(id, station.clock.now())).await? {
         return Err(Failure(StatusCode::NOT_FOUND, "this gateway does not have the resource".into()));
     }
     api.acknowledge().await.map(|()| StatusCode::NO_CONTENT)

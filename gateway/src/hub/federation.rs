@@ -56,7 +56,7 @@ impl Hub {
     }
 
     /// Whether the node has had the federation's objects, or has waited for them as long as it will.
-    pub fn is_ready(&self) -> bool {
+    pub(super) fn has_met_others(&self) -> bool {
         self.federation.as_ref().is_none_or(|federation| federation.starting_until.is_none())
     }
 

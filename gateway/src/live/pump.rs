@@ -94,8 +94,10 @@ impl Station {
         self.stop_at = self.stop_at.min(self.clock.now() + LAST_CALL);
     }
 
-    pub(super) fn finish(self) -> anyhow::Result<Hub> {
+    pub(super) fn finish(mut self) -> anyhow::Result<Hub> {
+        let stored = self.hub.close_store(self.clock.now());
         self.recorder.map(Recorder::finish).transpose().context("[record]")?;
+        stored.context("the last changes are lost")?;
         Ok(self.hub)
     }
 

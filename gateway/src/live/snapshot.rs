@@ -6,9 +6,9 @@ use simfed_bridges::counters::{Counters, DropReason};
 use simfed_bridges::dis::check::Rule;
 use simfed_captures::RecordCounts;
 use simfed_federation::codelets::CodeletTotals;
-use simfed_federation::replication;
 use simfed_federation::resources::ResourceTotals;
 use simfed_federation::world::OwnershipTotals;
+use simfed_federation::{replication, store};
 
 use super::{HlaSnapshot, Station};
 
@@ -26,6 +26,7 @@ pub struct Snapshot {
     pub codelets: CodeletTotals,
     pub recording: Option<RecordCounts>,
     pub reloads: super::Reloads,
+    pub store: Option<(store::Totals, store::Progress)>,
     pub federation: Option<FederationSnapshot>,
 }
 
@@ -96,6 +97,7 @@ impl Station {
             derivation_failures: hub.world.derivation_failures(),
             bridges,
             reloads: self.reloads,
+            store: hub.store.as_ref().map(|store| (store.keeper().totals(), store.progress())),
             federation: self.federation_snapshot(),
             codelets: hub.codelets.totals(),
             findings: hub.dis.checker().totals(),

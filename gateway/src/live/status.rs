@@ -87,6 +87,8 @@ impl Station {
             .filter_map(|(bridge, link)| Some(format!("bridge {}: {}", bridge.settings().name, link.trouble.take()?)));
         let recording = self.recorder.as_ref().and_then(|recorder| recorder.status().failure());
         let sockets = sockets.chain(hla).chain(self.native.iter_mut().flat_map(federation::Sockets::take_troubles));
+        let store = self.hub.store.as_ref().and_then(|store| store.progress().failure);
+        let sockets = sockets.chain(store.map(|error| format!("{error}; changes are kept in memory until it can be")));
         sockets.chain(recording.map(|error| format!("the recording has stopped: {error}"))).collect()
     }
 }
