@@ -8,6 +8,5 @@ pub mod dis;
 #[cfg(feature = "hla")]
 pub mod hla;
 pub mod json;
-mod recent;
 #[cfg(feature = "sites")]
 pub mod sites;

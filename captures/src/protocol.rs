@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, SocketAddr};
 
-use foldhash::HashMap;
+use simfed_federation::tables::Recent;
 use simfed_pdus::dis::looks_like_dis;
 use simfed_pdus::native::looks_like_native;
 
@@ -59,10 +59,13 @@ impl Hash for Flow {
 /// Tells simulation traffic from the rest by content, on any port.
 ///
 /// A flow keeps the protocol that it first carried, so that its undecodable datagrams are malformed and not foreign.
-#[derive(Debug, Default)]
-pub struct Classifier {
-    recent: HashMap<Flow, Protocol>,
-    older: HashMap<Flow, Protocol>,
+#[derive(Debug)]
+pub struct Classifier(Recent<Flow, Protocol>);
+
+impl Default for Classifier {
+    fn default() -> Self {
+        Self(Recent::new(GENERATION))
+    }
 }
 
 impl Classifier {
@@ -70,14 +73,6 @@ impl Classifier {
     #[inline]
     pub fn classify(&mut self, datagram: &Datagram<'_>) -> Option<Protocol> {
         let flow = Flow::from(datagram);
-        if let Some(&protocol) = self.recent.get(&flow) {
-            return Some(protocol);
-        }
-        let protocol = Protocol::by_content(datagram.payload).or_else(|| self.older.get(&flow).copied())?;
-        if self.recent.len() == GENERATION {
-            self.older = std::mem::take(&mut self.recent);
-        }
-        self.recent.insert(flow, protocol);
-        Some(protocol)
+        self.0.renew(flow).or_else(|| Protocol::by_content(datagram.payload).inspect(|&it| self.0.insert(flow, it)))
     }
 }

@@ -19,6 +19,7 @@ pub mod schema;
 pub mod sender_clock;
 #[cfg(feature = "store")]
 pub mod store;
+pub mod tables;
 pub mod time;
 pub mod vocabulary;
 pub mod world;

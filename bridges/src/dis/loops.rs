@@ -4,11 +4,11 @@ use std::hash::{BuildHasher, Hasher};
 use std::time::Duration;
 
 use foldhash::fast::RandomState;
+use simfed_federation::tables::Recent;
 use simfed_federation::time::Time;
 use simfed_pdus::dis::PduView;
 
 use super::senders::SenderId;
-use crate::recent::Recent;
 
 /// How long a PDU is remembered: longer than any trip round a loop, shorter than a heartbeat.
 const MEMORY: Duration = Duration::from_secs(1);

@@ -14,6 +14,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use simfed_federation::motion::Kinematics;
 use simfed_federation::rpr::attribute::SPATIAL;
+use simfed_federation::tables::Recent;
 use simfed_federation::time::Time;
 use simfed_federation::world::{FederateId, Negotiation, ObjectId, Owner, OwnershipNotice, RequestId, Terms, World};
 use simfed_pdus::dis::{EntityId, Pdu, SimulationAddress, TransferType, units};
@@ -23,7 +24,6 @@ use super::Networks;
 use super::intake::Source;
 use super::reconfiguring::{renumber_keys, renumbered};
 use crate::counters::DropReason;
-use crate::recent::Recent;
 
 /// A request is sent this many times, this far apart, and then given up.
 const TRIES: u32 = 3;

@@ -1,10 +1,9 @@
 //! The bounded table of objects, with its indexes.
 
-use foldhash::HashMap;
-
 use super::WorldError;
 use super::ids::{DisKey, ObjectId};
 use super::object::Object;
+use crate::tables::Table;
 
 /// How much a world holds. Past a limit newcomers are refused; nothing established is pushed out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +29,9 @@ pub(super) struct Store {
     free: Vec<u32>,
     /// Removed objects stay readable until everyone has been told of their removal.
     leaving: Vec<u32>,
-    by_id: HashMap<ObjectId, u32>,
-    by_dis_key: HashMap<DisKey, u32>,
-    by_name: HashMap<Box<str>, u32>,
+    by_id: Table<ObjectId, u32>,
+    by_dis_key: Table<DisKey, u32>,
+    by_name: Table<Box<str>, u32>,
     entities: usize,
     bytes: usize,
 }
@@ -93,17 +92,17 @@ impl Store {
             return Err(WorldError::TooManyObjects(self.limits.objects));
         }
         self.has_room_for(object.stored_bytes())?;
-        if self.by_id.contains_key(&object.id) {
+        if self.by_id.get(&object.id).is_some() {
             return Err(WorldError::IdInUse(object.id));
         }
         let slot = self.free.pop().unwrap_or(self.slots() as u32);
         object.slot = slot;
         self.by_id.insert(object.id, slot);
         if let Some(name) = object.given_name() {
-            self.by_name.entry(name.into()).or_insert(slot);
+            self.by_name.insert_new(name.into(), slot);
         }
         if let Some(key) = object.dis_key() {
-            self.by_dis_key.entry(key).or_insert(slot);
+            self.by_dis_key.insert_new(key, slot);
         }
         self.entities += usize::from(object.placed);
         self.bytes += object.stored_bytes();
@@ -131,7 +130,7 @@ impl Store {
         if new_key != key {
             self.unbind(key, slot);
             if let Some(key) = new_key {
-                self.by_dis_key.entry(key).or_insert(slot as u32);
+                self.by_dis_key.insert_new(key, slot as u32);
             }
         }
         result

@@ -290,3 +290,42 @@ fn a_key_file_is_standard() {
     assert_eq!(key.to_pem(), pem);
     assert!(!format!("{key:?}").contains("9d61b19d"));
 }
+
+/// Signatures must not cost what replication promises: among permitted users, worlds converge.
+#[test]
+fn protected_objects_converge_through_outages_and_transfers() {
+    let (mut edits, mut transfers) = (0, 0);
+    for seed in 0..std::env::var("SIMFED_RIGHTS_SEEDS").map_or(8, |count| count.parse().unwrap()) {
+        let (mut it, mut random) = (Range::new(), fastrand::Rng::with_seed(seed));
+        let jet = it.jet;
+        it.set_rules(Rules { change: (1..4).map(|user| key(user).user()).collect(), ..rules() });
+        for step in 0..60 {
+            let (node, terms) =
+                (random.usize(..4), Terms { attributes: random.bool().then(|| vec![MARKING]), ..Terms::default() });
+            let user = it.users[node];
+            // Most of these are refused, since the user is not the owner.
+            match random.u8(..10) {
+                0 => it.net.nodes[node].is_cut_off ^= true,
+                1..3 => _ = it.net.act(user, |world, member, now| world.acquire(member, jet, terms, now)),
+                3 => _ = it.net.act(user, |world, member, now| world.abandon(member, jet, None, &[], now)),
+                4 => _ = it.net.attach(user, jet, class::MODEL),
+                5..7 => {
+                    for user in it.users {
+                        let released = it.net.act(user, |world, member, now| world.release(member, jet, None, now));
+                        transfers += usize::from(released.is_ok_and(|attributes| !attributes.is_empty()));
+                    }
+                }
+                _ => edits += (0..4).filter(|&user| it.mark(user, &format!("{user} AT {step}")).is_ok()).count(),
+            }
+            it.net.run(random.choice([0.001, 0.05, 0.5, 2.0]).unwrap());
+        }
+        it.net.nodes.iter_mut().for_each(|node| node.is_cut_off = false);
+        it.net.run(30.0);
+        println!("seed {seed}");
+        it.net.agreed(|world| {
+            let jet = world.object(jet).unwrap();
+            (jet.tenures().clone(), jet.attribute_sets().to_vec(), jet.value(MARKING).map(|it| it.to_vec()))
+        });
+    }
+    assert!(edits > 50 && transfers > 5, "{edits} edits and {transfers} transfers");
+}

@@ -1,0 +1,153 @@
+//! Hash tables for the packet path, which must never stop it for long.
+
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+
+const SHARDS: usize = 256;
+
+/// A hash map in many parts that grow one at a time. A whole one of a million entries takes tens of milliseconds.
+#[derive(Debug)]
+pub struct Table<K, V> {
+    picker: RandomState,
+    shards: Box<[HashMap<K, V>; SHARDS]>,
+    len: usize,
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { picker: RandomState::default(), shards: Box::new(std::array::from_fn(|_| HashMap::default())), len: 0 }
+    }
+}
+
+impl<K: Hash + Eq, V> Table<K, V> {
+    #[inline]
+    fn shard(&self, key: &(impl Hash + ?Sized)) -> usize {
+        (self.picker.hash_one(key) >> 56) as usize % SHARDS
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        self.shards[self.shard(key)].get(key)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: K, value: V) {
+        self.len += usize::from(self.shards[self.shard(&key)].insert(key, value).is_none());
+    }
+
+    /// Leaves an entry that is there as it is.
+    pub fn insert_new(&mut self, key: K, value: V) {
+        if self.get(&key).is_none() {
+            self.insert(key, value);
+        }
+    }
+
+    pub fn remove<Q: Hash + Eq + ?Sized>(&mut self, key: &Q)
+    where
+        K: Borrow<Q>,
+    {
+        self.len -= usize::from(self.shards[self.shard(key)].remove(key).is_some());
+    }
+
+    /// Keeps the memory.
+    pub fn clear(&mut self) {
+        self.shards.iter_mut().for_each(HashMap::clear);
+        self.len = 0;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.shards.iter().flatten()
+    }
+}
+
+/// A bounded map that forgets what has not been written lately.
+///
+/// It has two generations. When the newer is full, or on request, the older is forgotten and its memory reused.
+#[derive(Debug)]
+pub struct Recent<K, V> {
+    newer: Table<K, V>,
+    older: Table<K, V>,
+    generation_size: usize,
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    pub fn new(generation_size: usize) -> Self {
+        Self { newer: Table::default(), older: Table::default(), generation_size }
+    }
+
+    #[inline]
+    pub fn get(&self, key: &K) -> Option<&V> {
+        self.newer.get(key).or_else(|| self.older.get(key))
+    }
+
+    /// The same, and keeps the entry from being forgotten.
+    #[inline]
+    pub fn renew(&mut self, key: K) -> Option<V>
+    where
+        V: Copy,
+    {
+        self.newer.get(&key).copied().or_else(|| self.older.get(&key).copied().inspect(|&old| self.insert(key, old)))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: K, value: V) {
+        if self.newer.len() >= self.generation_size {
+            self.age();
+        }
+        self.newer.insert(key, value);
+    }
+
+    pub fn remove(&mut self, key: &K) {
+        self.newer.remove(key);
+        self.older.remove(key);
+    }
+
+    /// Starts a new generation.
+    pub fn age(&mut self) {
+        std::mem::swap(&mut self.newer, &mut self.older);
+        self.newer.clear();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.newer.iter().chain(self.older.iter().filter(|(key, _)| self.newer.get(*key).is_none()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn consecutive_keys_spread_over_the_parts() {
+        let mut table = Table::default();
+        (0..100_000_u64).chain(0..10).for_each(|key| table.insert(key, ()));
+        table.remove(&7);
+        table.remove(&7);
+        assert_eq!((table.len(), table.iter().count()), (99_999, 99_999));
+        assert!(table.shards.iter().all(|shard| shard.len() < 100_000 / 32));
+    }
+
+    #[test]
+    fn what_is_renewed_outlasts_the_generations() {
+        let mut recent = Recent::new(2);
+        for key in 0..10 {
+            recent.insert(key, key);
+            assert_eq!(recent.renew(0), Some(0));
+        }
+        assert_eq!([1, 9].map(|key| recent.get(&key)), [None, Some(&9)]);
+    }
+}
