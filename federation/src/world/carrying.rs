@@ -175,7 +175,7 @@ impl World {
         let mut values = vec![(SPATIAL.id, SPATIAL.encode(truth))];
         if self.is_protected(object.id) {
             let Some(key) = self.key_for(object, SPATIAL.id) else { return };
-            values.push(super::guard::seal(key, object, SPATIAL.id, &values[0].1));
+            values.push(super::guard::seal(key, object, SPATIAL.id, &values[0].1, now));
         }
         match object.owner(SPATIAL.id) {
             Owner::Federate(owner) => self.apply(Member::NODE, slot, borrowed(&values), Rank::State, (owner, now, now)),

@@ -188,7 +188,7 @@ impl World {
         }
         check_size("an object's values", object.stored_bytes() + growth)?;
         self.store.has_room_for(growth)?;
-        let seals = self.seals_for(member, object, values)?;
+        let seals = self.seals_for(member, object, values, now)?;
         self.apply(member, slot, values.iter().copied().chain(borrowed(&seals)), rank, (federate, time, now));
         Ok(())
     }

@@ -16,9 +16,17 @@ use crate::time::Time;
 use crate::vocabulary::attribute::{PARENT, RULES};
 use crate::vocabulary::{class, typed};
 
-/// The seal for an attribute's next value, as a value.
-pub(super) fn seal(key: &UserKey, object: &Object, attribute: AttributeId, value: &[u8]) -> (AttributeId, Vec<u8>) {
-    let serial = object.seal(attribute).map_or(0, |old| old.serial.saturating_add(1));
+/// The seal for an attribute's next value, as a value. Its serial is the time if it can be, so that of two sides of a
+/// partition the later edit has the higher.
+pub(super) fn seal(
+    key: &UserKey,
+    object: &Object,
+    attribute: AttributeId,
+    value: &[u8],
+    now: Time,
+) -> (AttributeId, Vec<u8>) {
+    let serial =
+        object.seal(attribute).map_or(0, |old| old.serial.saturating_add(1)).max(now.as_nanos().unsigned_abs());
     (seal_of(attribute), Seal::new(key, object.id, attribute, value, serial).to_bytes())
 }
 
@@ -125,9 +133,10 @@ impl World {
         member: Member,
         object: &Object,
         values: &[(AttributeId, &[u8])],
+        now: Time,
     ) -> Result<OwnedValues, WorldError> {
         if self.is_protected(object.id) || values.iter().any(|(attribute, _)| is_always_signed(*attribute)) {
-            self.check_and_seal(member, object, values)
+            self.check_and_seal(member, object, values, now)
         } else {
             Ok(Vec::new())
         }
@@ -139,6 +148,7 @@ impl World {
         member: Member,
         object: &Object,
         values: &[(AttributeId, &[u8])],
+        now: Time,
     ) -> Result<OwnedValues, WorldError> {
         let (id, key) = (object.id, self.seat(member).key.as_ref());
         let mut is_protected = self.is_protected(id);
@@ -155,7 +165,7 @@ impl World {
             is_protected |= will_be_protected;
         }
         let signed = values.iter().filter(|(attribute, _)| is_protected || is_always_signed(*attribute));
-        Ok(signed.filter_map(|&(attribute, value)| Some(seal(key?, object, attribute, value))).collect())
+        Ok(signed.filter_map(|&(attribute, value)| Some(seal(key?, object, attribute, value, now))).collect())
     }
 
     /// Checks a value of `Parent`, and says whether that parent is protected.
@@ -205,7 +215,7 @@ impl World {
             let mut values = OwnedValues::new();
             for attribute in self.attributes_of(object).filter(is_ours) {
                 if let Some(value) = object.stored(attribute).filter(|_| is_unsigned(&attribute)) {
-                    values.extend([(attribute, value.bytes.clone()), seal(key, object, attribute, &value.bytes)]);
+                    values.extend([(attribute, value.bytes.clone()), seal(key, object, attribute, &value.bytes, now)]);
                 }
             }
             let sets = object.attribute_sets().iter().map(|&set| Subject::from(set));

@@ -3,6 +3,7 @@
 use crate::rights::{Right, Subject, WARRANTS, Warrant, seal_of};
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::AttributeId;
+use crate::vocabulary::attribute::RULES;
 use crate::world::{NodeId, Object, Owner, Tenure, Unmerged, World};
 
 impl World {
@@ -77,8 +78,9 @@ impl World {
             return true;
         }
         let Some(seal) = after.seal(attribute) else { return false };
+        // After a partition the higher tenure wins, with whatever value it has. Old rules must never return, though.
         let is_newer = before.seal(attribute).is_none_or(|old| old.serial < seal.serial)
-            || before.owner(attribute) != after.owner(attribute);
+            || (attribute != RULES && before.tenure(attribute) != after.tenure(attribute));
         is_newer
             && self.permits(seal.user, before.id, self.right_to_set(before.id, attribute))
             && after.signer(attribute).is_some()
