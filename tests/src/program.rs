@@ -31,33 +31,12 @@ pub fn sample_capture() -> PathBuf {
     workspace().join("captures/samples/skirmish.pcap")
 }
 
-/// The program's path. Cargo builds a binary only for its own package's tests, so we ask for it here, unless
-/// `SIMFED_TEST_PROGRAM` names one.
+/// The path of this package's copy of the program, unless `SIMFED_TEST_PROGRAM` names another.
 pub fn program() -> &'static Path {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
     PROGRAM.get_or_init(|| {
-        if let Some(path) = std::env::var_os("SIMFED_TEST_PROGRAM") {
-            return path.into();
-        }
-        let mut cargo = Command::new(env!("CARGO"));
-        // Features then resolve as for these tests with the viewer left out, whose graphics would change most of them.
-        cargo.current_dir(workspace()).args(["build", "--workspace", "--exclude", "simfed-view"]);
-        cargo.args(["--bin", "simfed", "--message-format=json"]);
-        // Build scripts watch these, and would run again if they saw the values that cargo sets for a test.
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-        {
-            cargo.env_remove(name);
-        }
-        if !cfg!(debug_assertions) {
-            cargo.arg("--release");
-        }
-        let output = cargo.output().expect("cargo runs");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        serde_json::Deserializer::from_slice(&output.stdout)
-            .into_iter::<serde_json::Value>()
-            .find_map(|message| message.ok()?["executable"].as_str().map(PathBuf::from))
-            .expect("cargo names the program")
+        let beside_tests = || std::env::current_exe().expect("a path").with_file_name("../simfed-under-test");
+        std::env::var_os("SIMFED_TEST_PROGRAM").map_or_else(beside_tests, PathBuf::from)
     })
 }
 

@@ -22,8 +22,8 @@ pub fn scan(mut command: Command, meanwhile: impl FnOnce()) -> (String, String) 
 
 /// A shell that runs a line as it was printed.
 pub fn pasted(mut shell: Command, line: &str) -> Command {
-    let path = format!("{}:{}", program().parent().unwrap().display(), std::env::var("PATH").unwrap());
-    shell.env("PATH", path).arg("-c").arg(format!("exec {line} --http 127.0.0.1:0"));
+    let script = format!(r#"simfed() {{ exec "$PROGRAM" "$@"; }}; {line} --http 127.0.0.1:0"#);
+    shell.env("PROGRAM", program()).arg("-c").arg(script);
     shell
 }
 
