@@ -31,7 +31,7 @@ fn digest(context: &str, object: ObjectId, parts: &[&[u8]]) -> [u8; 32] {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Seal {
     pub user: User,
-    /// It rises with each value of the attribute, so that an old one cannot be played again.
+    /// It rises with each value of the attribute, so that old rules cannot be played again.
     pub serial: u64,
     signature: [u8; 64],
 }

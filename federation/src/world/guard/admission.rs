@@ -78,9 +78,8 @@ impl World {
             return true;
         }
         let Some(seal) = after.seal(attribute) else { return false };
-        // After a partition the higher tenure wins, with whatever value it has. Old rules must never return, though.
-        let is_newer = before.seal(attribute).is_none_or(|old| old.serial < seal.serial)
-            || (attribute != RULES && before.tenure(attribute) != after.tenure(attribute));
+        // After a partition the higher tenure wins, however old its value is. Old rules must never return, though.
+        let is_newer = attribute != RULES || before.seal(attribute).is_none_or(|old| old.serial < seal.serial);
         is_newer
             && self.permits(seal.user, before.id, self.right_to_set(before.id, attribute))
             && after.signer(attribute).is_some()
