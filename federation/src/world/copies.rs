@@ -1,11 +1,16 @@
 //! For a federate that keeps copies of objects on another thread: what has changed, and what its own changes will do.
 
 use super::journal::{Rank, What};
-use super::{FederateId, Member, Object, ObjectId, OwnedValues, Owner, Registration, Tenure, Tenures, World};
-use crate::rpr;
+use super::{Member, Object, World};
 use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
-use crate::schema::{AttributeId, Class, Schema};
-use crate::time::Time;
+use crate::schema::AttributeId;
+#[cfg(feature = "codelets")]
+use {
+    super::{FederateId, ObjectId, OwnedValues, Owner, Registration, Tenure, Tenures},
+    crate::rpr,
+    crate::schema::{Class, Schema},
+    crate::time::Time,
+};
 
 /// What a change did to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +53,10 @@ impl Object {
     pub fn chief_attribute(&self) -> AttributeId {
         if self.is_entity() { SPATIAL } else { PRIVILEGE_TO_DELETE }
     }
+}
 
+#[cfg(feature = "codelets")]
+impl Object {
     /// The object that a registration will make.
     pub(crate) fn foreseen(schema: &Schema, id: ObjectId, new: Registration<'_>, by: FederateId, now: Time) -> Self {
         let mut object = Self::new(id, new.class, new.exercise, Owner::Federate(by), by, now);

@@ -31,7 +31,6 @@
 mod area;
 mod carrying;
 mod changes;
-#[cfg(feature = "codelets")]
 mod copies;
 mod dates;
 mod delivery;
@@ -56,7 +55,6 @@ mod voices;
 
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
-#[cfg(feature = "codelets")]
 pub use copies::Touch;
 pub(crate) use dates::DATES;
 #[cfg(feature = "store")]
