@@ -1,0 +1,5 @@
+//! The `simfed-view` program.
+
+fn main() -> std::process::ExitCode {
+    simfed_view::command::main()
+}
