@@ -11,6 +11,7 @@ mod reloading;
 mod rights;
 mod scripts;
 mod secret;
+mod sites;
 mod source;
 mod store;
 mod thin;
@@ -32,6 +33,7 @@ pub use self::federation::FederationConfig;
 pub use self::hla::{Endpoint, HlaConfig};
 pub use self::http::{Credential, HttpConfig};
 pub use self::rights::RightsConfig;
+pub use self::sites::SitesConfig;
 use self::source::Source;
 pub use self::source::{ConfigError, Place};
 pub use self::store::StoreConfig;
@@ -52,6 +54,7 @@ pub struct Config {
     pub dis: Vec<DisConfig>,
     pub federation: Option<FederationConfig>,
     pub hla: Option<HlaConfig>,
+    pub sites: Option<SitesConfig>,
     pub record: Option<RecordOptions>,
     pub store: Option<StoreConfig>,
     /// The file as it was written, by which a reload tells what has changed.
@@ -70,6 +73,7 @@ struct File {
     foms: Option<Spanned<Vec<PathBuf>>>,
     federation: Option<Spanned<federation::Table>>,
     hla: Option<Spanned<hla::Table>>,
+    sites: Option<Spanned<sites::Table>>,
     http: Option<Spanned<http::Table>>,
     #[serde(default, deserialize_with = "values::tables")]
     dis: Vec<Spanned<dis::Table>>,
@@ -92,6 +96,7 @@ impl Default for Config {
             schema: Schema::builtin(),
             federation: None,
             hla: None,
+            sites: None,
             http: None,
             dis: Vec::new(),
             record: None,
@@ -129,6 +134,7 @@ impl Config {
         }
         config.federation = file.federation.map(|table| federation::check(table, &config.name, source)).transpose()?;
         config.hla = file.hla.map(|table| hla::check(table, source)).transpose()?;
+        config.sites = file.sites.map(|table| sites::check(table, &config.schema, source)).transpose()?;
         config.http = file.http.map(|table| http::check(table, source)).transpose()?;
         config.rights = file.rights.map(|table| rights::check(table, source)).transpose()?.unwrap_or_default();
         if let Some(table) = file.scripts {

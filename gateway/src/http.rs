@@ -12,6 +12,7 @@ mod openapi;
 mod resources;
 mod scan;
 mod senders;
+mod sites;
 mod websocket;
 mod writes;
 
@@ -103,6 +104,7 @@ impl Server {
             .routes(routes!(resources::get_resource, resources::delete_resource))
             .routes(routes!(senders::list_senders))
             .routes(routes!(federates::list_federates))
+            .routes(routes!(sites::list_sites))
             .routes(routes!(diagnosis::findings))
             .routes(routes!(diagnosis::why))
             .routes(routes!(websocket::join))

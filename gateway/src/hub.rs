@@ -3,11 +3,13 @@
 mod codelets;
 mod federation;
 mod hla;
+mod sites;
 mod store;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks};
 use simfed_bridges::json::JsonBridge;
+use simfed_bridges::sites::Sites;
 use simfed_federation::codelets::Codelets;
 use simfed_federation::resources::Resources;
 use simfed_federation::store::Store;
@@ -32,6 +34,7 @@ pub struct Hub {
     pub json: JsonBridge,
     pub federation: Option<Federation>,
     pub hla: Option<Box<Hla>>,
+    pub sites: Option<Box<Sites>>,
     pub store: Option<Box<Store>>,
 }
 
@@ -49,7 +52,7 @@ impl Hub {
         let mut codelets = codelets::join(&mut world, &mut resources, config);
         let json = JsonBridge::new(&mut world, config.rights.key.clone());
         codelets.add_partner(json.editor.member());
-        Self { world, dis, resources, codelets, json, hla, federation: None, store: None }
+        Self { world, dis, resources, codelets, json, hla, federation: None, sites: None, store: None }
     }
 
     /// Takes a datagram from a DIS network, and says whether it left anything in an outbox.
@@ -74,6 +77,7 @@ impl Hub {
             .min(self.world.next_deadline())
             .min(federation)
             .min(hla)
+            .min(self.sites.as_ref().map_or(Time::NEVER, |sites| sites.next_deadline()))
             .min(self.store.as_ref().map_or(Time::NEVER, |store| store.next_deadline()))
             .min(self.resources.next_deadline())
             .min(self.codelets_deadline())
@@ -86,6 +90,7 @@ impl Hub {
             self.review_federation(now);
         }
         self.tend_store(now);
+        self.with_sites(|sites, world, replica| sites.on_time(world, replica, now));
         self.dis.on_time(&mut self.world, now);
         if let Some(hla) = &mut self.hla {
             hla.on_time(&mut self.world, now);
@@ -118,6 +123,9 @@ impl Hub {
         self.codelets.deliver(&mut self.world, &self.resources);
         if let Some(store) = &mut self.store {
             store.deliver(&mut self.world, now);
+        }
+        if let Some(sites) = &mut self.sites {
+            sites.deliver(&mut self.world, now);
         }
         self.world.end_turn();
         queued

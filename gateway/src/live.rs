@@ -4,6 +4,7 @@ mod federation;
 mod hla;
 mod pump;
 mod reload;
+mod sites;
 mod snapshot;
 mod sockets;
 mod status;
@@ -18,6 +19,7 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::hla::HlaSnapshot;
 pub use self::pump::Station;
 pub use self::reload::{Plan, Reloads};
+pub use self::sites::SitesSnapshot;
 pub use self::snapshot::{FederationSnapshot, Snapshot};
 pub use self::status::watch;
 use crate::config::Config;
@@ -72,6 +74,8 @@ impl Gateway {
         descriptions.extend(hla.iter().map(|hla| hla.describe(&config.name)));
         let mut hub = Hub::new(config, node);
         descriptions.extend(config.store.as_ref().map(|store| hub.open_store(store)).transpose()?);
+        let router = config.sites.as_ref().map(|it| sites::Router::open(it, &config.name, node)).transpose()?;
+        descriptions.extend(router.iter().map(|router| router.describe(node)));
         let recorder = match config.record.clone().map(Recorder::start).transpose() {
             Err(error @ RecordError::Exists(_)) => {
                 bail!(
@@ -88,6 +92,7 @@ impl Gateway {
         if let Some(federation) = &config.federation {
             station.hub.federate(federation.settings.clone(), &networks, station.clock.now());
         }
+        router.into_iter().for_each(|router| station.start_sites(router));
         station.hla = hla.map(Listeners::serve).transpose()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (requests, inbox) = mpsc::channel(WAITING_REQUESTS);

@@ -58,11 +58,13 @@ impl<'a> Reloader<'a> {
         let plan = Plan::new(&self.running, &next)?;
         next.dis = plan.bridges();
         let (timeouts, has_new_timeouts) = (next.timeouts, next.timeouts != self.running.timeouts);
+        let (sites, world) = (next.sites.clone(), next.name.clone());
         let applied = gateway.ask(move |station| {
+            let sites = station.reconfigure_sites(sites.as_ref(), &world)?;
             station.hub.world.set_timeouts(timeouts);
-            station.rearrange(plan)
+            anyhow::Ok(station.rearrange(plan).into_iter().chain(sites).collect::<Vec<_>>())
         });
-        let mut changes = applied.await?;
+        let mut changes = applied.await??;
         changes.extend(has_new_timeouts.then(|| "changed [timeouts]".into()));
         self.running = next;
         Ok((changes, self.running.needs_restart_for(&file)))

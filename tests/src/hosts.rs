@@ -60,6 +60,16 @@ impl Host {
         command
     }
 
+    /// Makes a request of the gateway on this host's port 8080, and returns the body of a successful answer.
+    pub fn http(&self, method: &str, path: &str, body: &str) -> Option<String> {
+        let request =
+            format!("{method} {path} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let script = r#"exec 3<>/dev/tcp/127.0.0.1/8080; printf %s "$0" >&3; cat <&3"#;
+        let output = self.command("bash").args(["-ec", script, &request]).output().expect("nsenter runs");
+        let response = String::from_utf8_lossy(&output.stdout);
+        response.split_once("\r\n\r\n").filter(|(head, _)| &head[9..10] == "2").map(|(_, body)| body.into())
+    }
+
     /// Runs a script to its end, and returns what it printed.
     pub fn shell(&self, script: &str) -> String {
         let output = self.command("timeout").args(["20", "sh", "-ec", script]).output().expect("nsenter runs");

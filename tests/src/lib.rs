@@ -6,6 +6,7 @@ pub mod hla;
 mod hosts;
 mod network;
 mod program;
+pub mod sites;
 
 pub use capture::datagrams_in;
 pub use gateway::{Gateway, eventually, http_get, metric_in};

@@ -209,13 +209,13 @@ impl Link {
     }
 
     /// Makes and sends a batch.
-    pub fn send_batch(&mut self, site: Site<'_>, outbox: &mut VecDeque<Envelope>) {
+    pub fn send_batch(&mut self, site: Site<'_>, next_batch: Time, outbox: &mut VecDeque<Envelope>) {
         if self.outgoing.as_ref().is_some_and(|outgoing| outgoing.stream.backlog() > LONGEST_BACKLOG) {
             self.end_outgoing();
         }
         let round_trip = self.round_trip();
         let Self { outgoing: Some(outgoing), counters, node, .. } = self else { return };
-        outgoing.gather(site);
+        outgoing.gather(site, next_batch);
         outgoing.stream.flush(round_trip, site.now, |topic, payload, is_repeat| {
             counters.bytes_sent += payload.len() as u64;
             counters.messages_repeated += u64::from(is_repeat);

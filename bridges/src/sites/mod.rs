@@ -331,7 +331,7 @@ impl Sites {
 
     fn send_batches(&mut self, world: &World, now: Time) {
         let site = Site { world, delegate: &self.delegate, forward: self.us.settings.forward.as_ref(), now };
-        self.links.values_mut().for_each(|link| link.send_batch(site, &mut self.outbox));
+        self.links.values_mut().for_each(|link| link.send_batch(site, now + self.us.settings.batch, &mut self.outbox));
     }
 
     /// The messages to send, in order. Any may be lost.

@@ -198,7 +198,7 @@ impl Outgoing {
             Box::new(Told {
                 id: object.id(),
                 is_sent: false,
-                thinner: Thinner::default(),
+                thinner: Thinner::leading_by(agenda::MOTION_BATCH),
                 due: None,
                 needs_whole: true,
                 other_values: 0,
@@ -314,6 +314,8 @@ impl Outgoing {
                 if update.superseded {
                     // The far site takes it for the newest.
                     self.send_whole(site, object, &[]);
+                } else if is_placing && is_thinned && self.entry(object).thinner.is_estimating() {
+                    self.send_motion(site, object);
                 } else if is_placing {
                     self.note_sent(object, object.pdus(), object.valid_at());
                 }

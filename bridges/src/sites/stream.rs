@@ -42,7 +42,8 @@ pub(super) struct Sending {
     deflate: Compress,
     /// Whole items that are not yet in a piece.
     open: Vec<u8>,
-    topic: Topic,
+    /// What those of them that have a topic share.
+    topic: Option<Topic>,
     /// The pieces from `acknowledged` on, of which those before `sent` are under way.
     pieces: VecDeque<(Topic, Vec<u8>)>,
     acknowledged: u64,
@@ -67,7 +68,7 @@ impl Sending {
             session,
             deflate: Compress::new(Compression::new(4), false),
             open: Vec::new(),
-            topic: Topic::default(),
+            topic: None,
             pieces: VecDeque::new(),
             acknowledged: 0,
             sent: 0,
@@ -90,13 +91,15 @@ impl Sending {
         if self.open.len() >= LARGEST_PIECE / 2 {
             self.seal();
         }
-        self.topic = if self.open.is_empty() { topic } else { self.topic.shared_with(topic) };
+        if topic != Topic::default() {
+            self.topic = Some(self.topic.map_or(topic, |open| open.shared_with(topic)));
+        }
         &mut self.open
     }
 
     /// Starts a new piece for another topic, if the open one is long enough to be worth a key of its own.
     pub fn divide(&mut self, topic: Topic) {
-        if topic != self.topic && self.open.len() >= 16 * MESSAGE_OVERHEAD {
+        if self.topic.is_some_and(|open| open != topic) && self.open.len() >= 16 * MESSAGE_OVERHEAD {
             self.seal();
         }
     }
@@ -118,8 +121,9 @@ impl Sending {
             let piece = Piece { session, sequence, is_deflated, is_continued: index + 1 < count, bytes };
             let message = Message::Piece(piece).encode();
             self.unsent_bytes += message.len();
-            self.pieces.push_back((self.topic, message));
+            self.pieces.push_back((self.topic.unwrap_or_default(), message));
         }
+        self.topic = None;
         self.open.clear();
         self.open.shrink_to(2 * LARGEST_PIECE);
     }

@@ -40,10 +40,21 @@ pub struct Thinner {
     rest: Option<u64>,
     history: History,
     look_ahead: Duration,
+    lead: Duration,
     review_at: Option<Time>,
 }
 
 impl Thinner {
+    /// One for a sender that takes up to `lead` to send what is needed, and so must know that much earlier.
+    pub fn leading_by(lead: Duration) -> Self {
+        Self { lead, ..Self::default() }
+    }
+
+    /// Whether the newest state has no velocity, and its positions show one.
+    pub fn is_estimating(&self) -> bool {
+        self.history.velocity.is_some()
+    }
+
     /// Judges a new state.
     pub fn observe(&mut self, thresholds: &Thresholds, pdus: &[u8], time: Time) -> Need {
         let Some(state) = EntityStateView::new(pdus) else { return Need::Change };
@@ -89,9 +100,10 @@ impl Thinner {
             let parts = articulations(state).map(|part| part.after(seconds));
             self.reporter.due(thresholds, at, &truth.after(seconds), parts).is_some_and(|it| it != Reason::Heartbeat)
         };
-        if is_heartbeat || has_drifted(now) || has_drifted(until) {
+        if is_heartbeat || has_drifted(now) || has_drifted(until + self.lead) {
             self.review_at = None;
-            return Need::Motion(self.reporter.error(thresholds, until, &truth.after(until.seconds_since(time))));
+            let sent_by = now + self.lead;
+            return Need::Motion(self.reporter.error(thresholds, sent_by, &truth.after(sent_by.seconds_since(time))));
         }
         self.review_at = (now.since(time) < MOVING_TIMEOUT).then_some(until);
         Need::None
@@ -99,7 +111,7 @@ impl Thinner {
 
     /// Gives the newest state the velocity that its positions show, if it has none of its own.
     pub fn complete(&self, pdus: &mut [u8]) {
-        if let Some(state) = EntityStateView::new(pdus).filter(|_| self.history.velocity.is_some()) {
+        if let Some(state) = EntityStateView::new(pdus).filter(|_| self.is_estimating()) {
             self.history.complete(Kinematics::from(state)).write_to(pdus);
         }
     }

@@ -147,13 +147,6 @@ pub(super) fn check(
     let table = table.into_inner();
     let byte =
         |key, value, least, most| source.number(key, value, least, most).map(|value| value.map(|value| value as u8));
-    let filter = |filter: Option<Spanned<Filter>>| match filter {
-        Some(filter) => match filter.get_ref().check(schema) {
-            Ok(()) => Ok(Some(filter.into_inner())),
-            Err(error) => Err(source.place(&filter).error(error)),
-        },
-        None => Ok(None),
-    };
 
     let listen = table.listen.map(|listen| listen.0);
     let send = table.send.map_or_else(|| default_destinations(listen), |send| send.iter().map(|to| to.0).collect());
@@ -178,8 +171,8 @@ pub(super) fn check(
         wire_exercise: byte("wire_exercise", &table.wire_exercise, 1, 255)?,
         version: byte("version", &table.version, 6, 7)?,
         simulation_address: table.simulation_address.unwrap_or(usual.simulation_address),
-        accept: filter(table.accept)?,
-        forward: filter(table.forward)?,
+        accept: source.filter(table.accept, schema)?,
+        forward: source.filter(table.forward, schema)?,
         thin: table.thin.map(Into::into),
         bundling: match table.bundle {
             None => Bundling::AsReceived,

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::{Config, ConfigError};
 
 /// The tables that a reload applies.
-const RELOADED: [&str; 2] = ["dis", "timeouts"];
+const RELOADED: [&str; 3] = ["sites", "dis", "timeouts"];
 
 impl Config {
     /// Whether its file had no settings.
@@ -17,7 +17,7 @@ impl Config {
 
     /// This configuration with what a reload takes from `file`, checked against the settings that stay.
     pub fn reloaded_from(&self, file: &Self) -> Result<Self, ConfigError> {
-        let mut next = Self { dis: Vec::new(), timeouts: file.timeouts, ..self.clone() };
+        let mut next = Self { dis: Vec::new(), timeouts: file.timeouts, sites: file.sites.clone(), ..self.clone() };
         for bridge in &file.dis {
             let mut filters = bridge.settings.accept.iter().chain(&bridge.settings.forward);
             let unknown = |error| bridge.error(format!("new `foms` need a restart, and without them: {error}"));

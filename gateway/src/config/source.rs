@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use simfed_federation::filter::Filter;
+use simfed_federation::schema::Schema;
 use toml::Spanned;
 
 /// What is wrong with a configuration, and where.
@@ -67,6 +69,12 @@ impl Source<'_> {
             }
             _ => Ok(value.as_ref().map(|value| *value.get_ref())),
         }
+    }
+
+    /// The value of a key, if it is a filter whose classes and attributes exist.
+    pub fn filter(&self, filter: Option<Spanned<Filter>>, schema: &Schema) -> Result<Option<Filter>, ConfigError> {
+        filter.iter().try_for_each(|it| it.get_ref().check(schema).map_err(|error| self.place(it).error(error)))?;
+        Ok(filter.map(Spanned::into_inner))
     }
 
     fn line(&self, offset: usize) -> usize {

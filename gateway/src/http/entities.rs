@@ -50,6 +50,7 @@ struct Row {
     motion: Kinematics,
     elapsed: f64,
     age: f64,
+    stale: bool,
     owner: Owner,
     updated_by: FederateId,
     federate: Option<String>,
@@ -71,6 +72,7 @@ impl Row {
             motion,
             elapsed,
             age: now.seconds_since(object.heard_at()),
+            stale: hub.world.is_stale(object),
             owner: object.owner(rpr::attribute::SPATIAL),
             updated_by: object.updated_by(),
             federate: hub.node_name(object.updated_by().node).map(String::from),
@@ -105,6 +107,8 @@ struct Entity {
     via: Option<String>,
     federate: Option<String>,
     age: f64,
+    /// The link to its site is lost.
+    stale: bool,
 }
 
 impl Entity {
@@ -134,6 +138,7 @@ impl Entity {
             via: federates.iter().find(|(id, _)| *id == row.updated_by).map(|(_, name)| name.clone()),
             federate: row.federate,
             age: row.age,
+            stale: row.stale,
         }
     }
 }

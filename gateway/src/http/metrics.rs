@@ -5,6 +5,7 @@ mod federation;
 mod hla;
 mod reloads;
 mod resources;
+mod sites;
 mod store;
 
 use axum::extract::State;
@@ -61,6 +62,7 @@ fn families(snapshot: &Snapshot) -> Families {
     snapshot.hla.iter().for_each(|hla| hla::add(&mut page, hla));
     resources::add(&mut page, snapshot.resources);
     snapshot.store.iter().for_each(|it| store::add(&mut page, it));
+    snapshot.sites.iter().for_each(|sites| sites::add(&mut page, sites));
     reloads::add(&mut page, snapshot.reloads);
     if let Some(recording) = snapshot.recording {
         page.counter("recorded_datagrams", "Datagrams written to the recording.", &[], recording.written);

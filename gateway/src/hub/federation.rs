@@ -103,6 +103,9 @@ impl Hub {
         let Some(federation) = &mut self.federation else { return };
         federation.collect_news();
         self.dis.review_duties(&federation.replica, now);
+        if let Some(sites) = &mut self.sites {
+            sites.review(&mut self.world, Some(&mut federation.replica), now);
+        }
         federation.starting_until.take_if(|until| now >= *until || federation.replica.is_whole(now));
     }
 }

@@ -42,6 +42,7 @@ pub struct Station {
     pub(super) recorder: Option<Recorder>,
     pub(super) native: Option<federation::Sockets>,
     pub(super) hla: Option<crate::hla::Sockets>,
+    pub(super) sites: Option<super::sites::Router>,
     pub(super) inbox: Inbox,
     /// The bridge and arrival of each datagram whose output has yet to leave.
     pub(super) in_flight: Vec<(usize, Time)>,
@@ -68,6 +69,7 @@ impl Station {
             recorder,
             native,
             hla: None,
+            sites: None,
             inbox: Inbox::new(),
             in_flight: Vec::new(),
             gathering: Gathering::default(),
@@ -86,6 +88,7 @@ impl Station {
         }
         self.hub.end_codelets(self.clock.now());
         self.dismiss_federates().await;
+        self.leave_sites();
         self.leave_federation().await;
         self
     }
@@ -116,6 +119,7 @@ impl Station {
             }
             busy |= self.receive_native(cx);
             busy |= self.receive_hla(cx);
+            busy |= self.receive_sites(cx);
             match requests.poll_recv(cx) {
                 Poll::Ready(Some(request)) => {
                     request(self);
@@ -209,6 +213,7 @@ impl Station {
     /// Sends what the sockets will take, and says whether that was everything.
     pub(super) fn send(&mut self, cx: &mut Context<'_>) -> bool {
         self.send_hla(cx);
+        self.send_sites();
         let bridges = self.hub.dis.bridges_mut();
         let mut is_sent = true;
         for (bridge, link) in bridges.iter_mut().zip(&mut self.links) {

@@ -23,6 +23,7 @@ pub struct Snapshot {
     /// For each rule, how many senders have broken it, and how often.
     pub findings: [(Rule, usize, u64); Rule::ALL.len()],
     pub hla: Option<HlaSnapshot>,
+    pub sites: Option<super::SitesSnapshot>,
     pub codelets: CodeletTotals,
     pub recording: Option<RecordCounts>,
     pub reloads: super::Reloads,
@@ -99,6 +100,7 @@ impl Station {
             reloads: self.reloads,
             store: hub.store.as_ref().map(|store| (store.keeper().totals(), store.progress())),
             federation: self.federation_snapshot(),
+            sites: self.sites_snapshot(),
             codelets: hub.codelets.totals(),
             findings: hub.dis.checker().totals(),
             hla: hub.hla.as_deref().map(HlaSnapshot::of),

@@ -34,9 +34,10 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
         let report = gateway.ask(move |station| {
             senders.publish(&station.hub.dis);
             let news = station.hub.federation.as_mut().map(Federation::take_news).unwrap_or_default();
+            let news = (news, station.take_site_news());
             (station.snapshot(), station.hub.dis.checker_mut().take_news(), news, station.take_troubles())
         });
-        let Ok((snapshot, findings, news, mut troubles)) = report.await else { return Stopped };
+        let Ok((snapshot, findings, (news, site_news), mut troubles)) = report.await else { return Stopped };
         let Ok(lines) = gateway.ask(|station| station.hub.codelets.take_news()).await else { return Stopped };
         if !lines.is_empty() {
             line.suspend(|| lines.iter().for_each(log_codelet));
@@ -50,9 +51,15 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
         }
         logged.retain(|_, at| now - *at < REMIND_AFTER);
         troubles.retain(|trouble| *logged.entry(trouble.clone()).or_insert(now) == now);
-        if !findings.is_empty() || !news.is_empty() || !changes.is_empty() || !troubles.is_empty() {
+        if !findings.is_empty()
+            || !news.is_empty()
+            || !site_news.is_empty()
+            || !changes.is_empty()
+            || !troubles.is_empty()
+        {
             line.suspend(|| {
                 news.iter().for_each(federation::log);
+                site_news.iter().for_each(super::sites::log);
                 changes.iter().for_each(|change| tracing::info!("{change}"));
                 for finding in findings {
                     tracing::warn!(
@@ -81,12 +88,14 @@ pub(super) fn escape_controls(text: &str) -> String {
 
 impl Station {
     fn take_troubles(&mut self) -> Vec<String> {
+        let sites = self.site_troubles();
         let hla = self.hla.as_mut().map(|sockets| sockets.take_troubles(&mut self.hub)).into_iter().flatten();
         let links = self.hub.dis.bridges().iter().zip(&mut self.links);
         let sockets = links
             .filter_map(|(bridge, link)| Some(format!("bridge {}: {}", bridge.settings().name, link.trouble.take()?)));
         let recording = self.recorder.as_ref().and_then(|recorder| recorder.status().failure());
-        let sockets = sockets.chain(hla).chain(self.native.iter_mut().flat_map(federation::Sockets::take_troubles));
+        let sockets =
+            sockets.chain(sites).chain(hla).chain(self.native.iter_mut().flat_map(federation::Sockets::take_troubles));
         let store = self.hub.store.as_ref().and_then(|store| store.progress().failure);
         let sockets = sockets.chain(store.map(|error| format!("{error}; changes are kept in memory until it can be")));
         sockets.chain(recording.map(|error| format!("the recording has stopped: {error}"))).collect()

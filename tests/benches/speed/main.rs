@@ -14,6 +14,7 @@ mod machine;
 mod native;
 mod relay;
 mod replay;
+mod sites;
 mod stalls;
 mod table;
 mod traffic;
@@ -37,6 +38,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("growth", growth::run),
     ("stalls", stalls::run),
     ("interest", interest::run),
+    ("sites", sites::run),
 ];
 
 /// What a process that a section starts is to do, with its arguments.

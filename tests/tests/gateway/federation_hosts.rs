@@ -25,11 +25,7 @@ fn lossy_hosts<const N: usize>(switch: &Host) -> [Host; N] {
 }
 
 fn get(host: &Host, path: &str) -> Option<String> {
-    let request = format!(
-        "exec 3<>/dev/tcp/127.0.0.1/8080; printf 'GET {path} HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n' >&3; cat <&3"
-    );
-    let response = String::from_utf8(host.command("bash").args(["-ec", &request]).output().unwrap().stdout).unwrap();
-    response.split_once("\r\n\r\n").filter(|(head, _)| &head[9..12] == "200").map(|(_, body)| body.into())
+    host.http("GET", path, "")
 }
 
 fn metric(host: &Host, name: &str) -> f64 {

@@ -18,6 +18,10 @@ use crate::sites::round::Round;
 const LONGEST_COURTESY: Duration = Duration::from_secs(10);
 /// The part of the budget that state gets even when events would take it all.
 const SHARE_OF_STATE: f64 = 0.2;
+/// Thinned motion waits up to this long for other things to share a packet with. The thinner sees that much further
+/// ahead, so only an entity that does the unforeseen is this wrong, and then nothing waits.
+pub(super) const MOTION_BATCH: Duration = Duration::from_millis(100);
+const TOO_WRONG_TO_WAIT: f64 = 1.5;
 /// The most objects that one batch sends or first looks at, so that the world's thread is not held up.
 const MOST_PER_BATCH: usize = 8192;
 /// About what an entity's motion, and an object without its values, take in a stream.
@@ -35,6 +39,8 @@ pub(in crate::sites) struct Agenda {
     pub(super) is_behind: bool,
     /// The bytes that state may add to a backlog of events.
     share: f64,
+    /// When what waits must go, if there is room.
+    send_by: Option<Time>,
     round: Round,
     has_gone_round: bool,
     has_sent_all: bool,
@@ -46,6 +52,8 @@ impl Outgoing {
     #[inline]
     pub(super) fn put_off(&mut self, object: &Object, wrongness: f64, now: Time) {
         let courtesy = LONGEST_COURTESY.div_f64(1.0 + if wrongness >= 0.0 { wrongness } else { AS_WRONG_AS_A_CHANGE });
+        let send_by = if self.thin.is_some() && wrongness < TOO_WRONG_TO_WAIT { now + MOTION_BATCH } else { now };
+        self.agenda.send_by = Some(self.agenda.send_by.map_or(send_by, |earlier| earlier.min(send_by)));
         let (due, told) = (now + courtesy, self.entry(object));
         // Moving up by a little is not worth another entry.
         if told.due.is_none_or(|earlier| due + courtesy / 4 + LONGEST_COURTESY / 100 < earlier) {
@@ -56,10 +64,17 @@ impl Outgoing {
     }
 
     /// Fills the batch with the state that there is room for.
-    pub fn gather(&mut self, site: Site<'_>) {
+    pub fn gather(&mut self, site: Site<'_>, next_batch: Time) {
         let earned = self.stream.refill(site.now) * SHARE_OF_STATE;
         self.go_round(site);
         self.review(site);
+        if self.stream.backlog() == 0
+            && !self.agenda.is_behind
+            && self.agenda.send_by.is_some_and(|it| it >= next_batch)
+        {
+            return;
+        }
+        self.agenda.send_by = None;
         let is_owed = self.agenda.is_behind && !self.stream.is_blocked();
         self.agenda.share = if is_owed { self.agenda.share + earned } else { 0.0 };
         let mut left = MOST_PER_BATCH;

@@ -1,0 +1,199 @@
+//! Lost links, lost messages and lost gateways.
+
+use std::time::Duration;
+
+use simfed_bridges::sites::State;
+use simfed_federation::world::{ObjectId, Succession, Terms};
+use simfed_pdus::dis::{Force, frames};
+
+use crate::rig::*;
+
+fn stale(wan: &Wan, node: usize) -> usize {
+    wan.world(node).objects().filter(|it| wan.world(node).is_stale(it)).count()
+}
+
+fn deactivations(node: &Node) -> usize {
+    let states = node.sent.iter().flat_map(|(_, it)| frames(it).flatten()).filter_map(|pdu| pdu.entity_state());
+    states.filter(|state| state.appearance().is_deactivated()).count()
+}
+
+#[test]
+fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
+    let mut wan = Wan::new(1);
+    let north = wan.start(0, &(linked("north", "") + NETWORK));
+    let (gateway, south) =
+        (wan.start(1, &(linked("south", "") + FEDERATION)), wan.start(1, &format!("{FEDERATION}{NETWORK}")));
+    wan.run(2.0);
+    let pilot = Pilot::join(&mut wan, north, &[]);
+    let jets = [(); 2].map(|()| pilot.take_off(&mut wan, Succession::Delete));
+    wan.hear(north, &tank(1, Force::FRIENDLY, 0.0, wan.now));
+    wan.hear(north, &shot(1, 1, 2, wan.now));
+    wan.run(1.0);
+    assert_eq!((wan.world(south).object_count(), stale(&wan, south)), (3, 0));
+
+    // A short cut loses nothing.
+    wan.nodes[north].is_cut = true;
+    wan.hear(north, &shot(2, 1, 2, wan.now));
+    wan.run(2.0);
+    wan.nodes[north].is_cut = false;
+    wan.run(3.0);
+    assert_eq!(shots(&wan, south), [1, 2]);
+
+    // After a longer one, what ended meanwhile is found out.
+    wan.nodes[north].is_cut = true;
+    wan.hear(north, &shot(3, 1, 2, wan.now));
+    wan.edit(north, |world, now| world.delete(pilot.member, jets[0], now)).unwrap();
+    wan.run(6.0);
+    assert_eq!((wan.state(gateway, "north"), stale(&wan, gateway), stale(&wan, south)), (State::Stale, 3, 3));
+    wan.nodes[north].is_cut = false;
+    wan.run(6.0);
+    assert_eq!((wan.world(south).object_count(), stale(&wan, south), deactivations(&wan.nodes[south])), (2, 0, 1));
+
+    wan.nodes[north].is_cut = true;
+    wan.hear(north, &shot(4, 1, 2, wan.now));
+    wan.run(16.0);
+    assert_eq!((wan.state(gateway, "north"), wan.world(south).object_count()), (State::Down, 0));
+    assert_eq!(deactivations(&wan.nodes[south]), 3);
+    wan.nodes[north].is_cut = false;
+    wan.run(2.0);
+    wan.hear(north, &shot(5, 1, 2, wan.now));
+    wan.run(1.0);
+    assert_eq!((wan.world(south).object_count(), shots(&wan, south)), (2, vec![1, 2, 5]));
+    assert_identical(&wan, "");
+}
+
+#[test]
+fn an_object_that_both_sites_claimed_while_apart_goes_to_the_higher_epoch() {
+    let mut wan = Wan::new(2);
+    let [north, south] = [(0, "north"), (1, "south")].map(|(site, name)| {
+        let node = wan.start(site, &linked(name, ""));
+        Pilot::join(&mut wan, node, &[])
+    });
+    let [taken, left, deleted] = [(); 3].map(|()| north.take_off(&mut wan, Succession::Orphan));
+    wan.run(2.0);
+    wan.nodes[north.node].is_cut = true;
+    wan.edit(north.node, |world, now| world.delete(north.member, deleted, now)).unwrap();
+    wan.run(18.0);
+    wan.edit(south.node, |world, now| world.acquire(south.member, taken, Terms::default(), now)).unwrap();
+    assert!(south.fly(&mut wan, taken, 2.0) && north.fly(&mut wan, taken, 1.0) && north.fly(&mut wan, left, 3.0));
+    wan.nodes[north.node].is_cut = false;
+    wan.run(3.0);
+    assert!(south.owns(&wan, taken) && !north.owns(&wan, taken) && north.owns(&wan, left));
+    assert_eq!([taken, left, deleted].map(|id| east(wan.world(south.node), id)), [Some(2.0), Some(3.0), None]);
+    assert_eq!(wan.world(north.node).ownership_totals().conflicts, 1);
+    assert_identical(&wan, "");
+}
+
+/// Of two gateways of the north, the one that speaks for it fails in this way.
+fn fail_over(fail: impl FnOnce(&mut Node)) {
+    let mut wan = Wan::new(3);
+    let twins = [(); 2].map(|()| wan.start(0, &(linked("north", "") + FEDERATION)));
+    let (north, south) =
+        (wan.start(0, &format!("{FEDERATION}{NETWORK}")), wan.start(1, &(linked("south", "") + NETWORK)));
+    wan.run(2.0);
+    let pilots = [north, south].map(|node| Pilot::join(&mut wan, node, &[]));
+    let jets = pilots.map(|pilot| pilot.take_off(&mut wan, Succession::Delete));
+    let exchange = |wan: &mut Wan, number: u16| {
+        for (pilot, jet) in pilots.into_iter().zip(jets) {
+            wan.hear(pilot.node, &tank(pilot.node as u16, Force::FRIENDLY, number.into(), wan.now));
+            wan.hear(pilot.node, &shot(number, pilot.node as u16, 9, wan.now));
+            pilot.fly(wan, jet, number.into());
+        }
+        wan.run(1.0);
+        assert_identical(wan, &format!("exchange {number}"));
+    };
+    exchange(&mut wan, 1);
+    let is_active = |wan: &Wan, node: usize| wan.nodes[node].hub.sites.as_ref().unwrap().is_active();
+    let (first, second) = if is_active(&wan, twins[0]) { (twins[0], twins[1]) } else { (twins[1], twins[0]) };
+    assert_eq!((is_active(&wan, second), wan.state(second, "south")), (false, State::Standby));
+    fail(&mut wan.nodes[first]);
+    wan.run(7.0);
+    assert!(is_active(&wan, second) && wan.state(south, "north") == State::Up);
+    exchange(&mut wan, 2);
+    wan.nodes[first].is_cut = false;
+    wan.run(20.0);
+    exchange(&mut wan, 3);
+    assert!(is_active(&wan, second), "a gateway that returns does not displace the one that works");
+    for node in [north, south] {
+        assert_eq!((shots(&wan, node), deactivations(&wan.nodes[node]), stale(&wan, node)), (vec![1, 2, 3], 0, 0));
+    }
+}
+
+#[test]
+fn a_second_gateway_takes_over_from_one_that_dies() {
+    fail_over(|gateway| gateway.is_dead = true);
+}
+
+#[test]
+fn a_second_gateway_takes_over_from_one_that_loses_its_links() {
+    fail_over(|gateway| gateway.is_cut = true);
+}
+
+#[test]
+fn every_event_arrives_once_and_in_order_over_a_link_that_loses_and_reorders() {
+    let mut wan = Wan::new(4);
+    let [near, far] = [(0, "north"), (1, "south")]
+        .map(|(site, name)| wan.start(site, &(linked(name, "stale_after = '10s'") + NETWORK)));
+    wan.run(1.0);
+    (wan.loss, wan.jitter) = (0.1, Duration::from_millis(60));
+    for number in 1..=400 {
+        wan.hear(near, &shot(number, 1, 2, wan.now));
+        wan.run(0.05);
+    }
+    wan.run(8.0);
+    assert!(shots(&wan, far).into_iter().eq(1..=400));
+    assert!(wan.link(near, "south").unwrap().counters.messages_repeated > 20);
+}
+
+/// Three sites create, move, trade and delete objects while links are cut and a gateway dies.
+fn chaos(seed: u64) {
+    let mut wan = Wan::new(seed);
+    (wan.loss, wan.lan_loss, wan.jitter) = (0.02, 0.02, Duration::from_millis(30));
+    let config = |site| linked(site, "batch = '50ms'") + FEDERATION;
+    let mut gateways =
+        [(0, "north"), (0, "north"), (1, "south")].map(|(site, name)| wan.start(site, &config(name))).to_vec();
+    gateways.push(wan.start_skewed(2, &(linked("west", "batch = '50ms'") + NETWORK), Duration::from_secs(7)));
+    let nodes =
+        [wan.start(0, &format!("{FEDERATION}{NETWORK}")), wan.start(1, &format!("{FEDERATION}{NETWORK}")), gateways[3]];
+    let pilots = nodes.map(|node| Pilot::join(&mut wan, node, &[]));
+    let (mut jets, mut random) = (Vec::<ObjectId>::new(), fastrand::Rng::with_seed(seed));
+    for step in 1..=400 {
+        let (pilot @ Pilot { node, member }, jet) = (pilots[random.usize(..3)], random.choice(&jets).copied());
+        match (random.u8(..100), jet) {
+            (0..8, _) | (_, None) => {
+                jets.push(pilot.take_off(&mut wan, [Succession::Delete, Succession::Orphan][random.usize(..2)]))
+            }
+            (8..25, Some(jet)) => _ = wan.edit(node, |world, now| world.acquire(member, jet, Terms::default(), now)),
+            (25..45, _) => {
+                wan.edit(node, |world, now| jets.iter().for_each(|&jet| drop(world.release(member, jet, None, now))))
+            }
+            (45..50, Some(jet)) => _ = wan.edit(node, |world, now| world.delete(member, jet, now)),
+            (50..53, Some(jet)) => _ = wan.edit(node, |world, now| world.abandon(member, jet, None, &[], now)),
+            (53..55, _) => wan.nodes[gateways[random.usize(..4)]].is_cut ^= true,
+            (55..65, _) => wan.hear(node, &shot(step, 1, 2, wan.now)),
+            (65..75, _) => {
+                wan.hear(node, &tank(10 * node as u16 + random.u16(1..4), Force::FRIENDLY, step.into(), wan.now))
+            }
+            _ => jets.iter().for_each(|&jet| _ = pilot.fly(&mut wan, jet, step.into())),
+        }
+        wan.nodes[gateways[seed as usize % 2]].is_dead |= step == 250;
+        wan.run(0.15);
+    }
+    wan.nodes.iter_mut().for_each(|node| node.is_cut = false);
+    (wan.loss, wan.lan_loss) = (0.0, 0.0);
+    wan.run(25.0);
+    let context = format!("seed {seed}; SIMFED_SEEDS={seed}..{} runs it again", seed + 1);
+    assert_identical(&wan, &context);
+    assert!(wan.world(nodes[0]).object_count() > 3, "{context}");
+    for mut shots in nodes.map(|node| shots(&wan, node)) {
+        shots.sort_unstable();
+        assert!(shots.windows(2).all(|pair| pair[0] != pair[1]), "{context}: a shot came twice");
+    }
+}
+
+#[test]
+fn worlds_agree_after_seeded_faults() {
+    let seeds = std::env::var("SIMFED_SEEDS").unwrap_or("0..4".into());
+    let (first, end) = seeds.split_once("..").expect("SIMFED_SEEDS is a range such as 0..100");
+    (first.parse().unwrap()..end.parse().unwrap()).for_each(chaos);
+}
