@@ -71,7 +71,18 @@ impl Sites {
             for site in stopped.filter_map(|(node, _)| self.unless_replaced(node)).collect::<Vec<_>>() {
                 tell(&mut self.news, News::Stale(site));
             }
+            let before = world.voices().clone();
             self.give_voices(world, replica, now);
+            // What a gateway said while another was heeded in its place was not taken, so it must start again.
+            for (_, voice) in
+                world.voices().iter().filter(|(node, it)| before.contains(*node) && before.of(*node) != it.through)
+            {
+                self.links
+                    .get_mut(&voice.through)
+                    .filter(|link| link.is_speaking)
+                    .into_iter()
+                    .for_each(Link::end_intake);
+            }
         }
         for link in self.links.values_mut() {
             let delay = link.best_exchange().0 / 2;

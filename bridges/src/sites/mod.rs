@@ -29,9 +29,9 @@ use std::time::Duration;
 
 pub use keys::Envelope;
 pub use settings::{LEAST_BUDGET, Settings};
-use simfed_federation::replication::{Delegate, Happening, Merging, Rejection, Replica};
+use simfed_federation::replication::{Delegate, Happening, Merging, Rejection, Replica, records};
 use simfed_federation::time::Time;
-use simfed_federation::world::{NodeId, World};
+use simfed_federation::world::{NodeId, Removal, World};
 use simfed_pdus::native::Record;
 pub use status::{Counters, Dropped, News, State, Status};
 pub use stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD};
@@ -214,13 +214,14 @@ impl Sites {
         let link = self.links.get_mut(&node)?;
         link.counters.bytes_received += length as u64;
         let (mut intake, offset) = (link.intake.take()?, link.best_exchange().1);
-        let Intake { stream, context, incoming } = &mut intake;
+        let Intake { stream, context, incoming, ended } = &mut intake;
         let taken = stream.take(piece, |items| {
             context.read(items, |item| match item {
                 Item::Record(record) if self.may_take(world, &record) => {
-                    let merging = incoming.take(world, &mut self.delegate, record, offset, now);
-                    if merging != Merging::Done {
-                        self.note(node, merging);
+                    match incoming.take(world, &mut self.delegate, record, offset, now) {
+                        Merging::Done => {}
+                        Merging::Ended(gone, tag) => ended.push((gone, tag.to_vec())),
+                        trouble => self.note(node, trouble),
                     }
                 }
                 Item::Record(_) => {
@@ -255,11 +256,7 @@ impl Sites {
     fn note(&mut self, node: NodeId, merging: Merging) {
         let Some(link) = self.links.get_mut(&node) else { return };
         match merging {
-            Merging::Done => {}
-            Merging::Ended(gone, tag) => {
-                let record = Record::Gone(simfed_pdus::native::Gone { tag: simfed_pdus::native::Bytes(&tag), ..gone });
-                link.outgoing.iter_mut().for_each(|it| it.send_record(&record));
-            }
+            Merging::Done | Merging::Ended(..) => {}
             Merging::Rejected(Rejection::NoRoom) => link.counters.drop(Dropped::NoRoom),
             Merging::Rejected(Rejection::Forbidden) => link.counters.drop(Dropped::Forbidden),
             Merging::Rejected(Rejection::Duplicate) => link.counters.drop(Dropped::Duplicate),
@@ -286,8 +283,13 @@ impl Sites {
                 })
             };
             for Link { outgoing, intake, counters, .. } in links.values_mut() {
-                if let (Happening::Removed(object, ..), Some(intake)) = (happening, intake) {
-                    intake.incoming.held.remove(&object.id());
+                // A site that claims a part of it may never have had our claim.
+                if let (Happening::Removed(object, cause, _), Some(intake)) = (happening, intake)
+                    && intake.incoming.held.remove(&object.id())
+                    && cause == Removal::Deleted
+                    && !object.is_simulated()
+                {
+                    intake.ended.push((records::gone(object, cause, &[]), Vec::new()));
                 }
                 if let Some(outgoing) = outgoing {
                     let may_leave = *verdict.get_or_insert_with(may_leave);

@@ -17,6 +17,8 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 /// Joins simulators in one shared world, and records, replays and checks their traffic.
 #[derive(Debug, Parser)]
@@ -72,7 +74,10 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     // A gateway outlives its terminal, so a log that cannot be written must not end it.
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).init();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).finish();
+    // Zenoh's own lines name places in its source, and any stranger who connects can cause them.
+    let zenoh = if std::env::var_os("SIMFED_ZENOH_LOG").is_some() { LevelFilter::INFO } else { LevelFilter::OFF };
+    log.with(Targets::new().with_default(LevelFilter::INFO).with_target("zenoh", zenoh)).init();
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),

@@ -83,7 +83,7 @@ pub fn serve(
     let reloader = reread.map(|reread| Reloader::new(config, reread, &runtime)).transpose()?;
     let gateway = Gateway::start(config)?;
     gateway.descriptions().iter().for_each(|line| tracing::info!("{line}"));
-    if config.dis.is_empty() && config.federation.is_none() && config.hla.is_none() {
+    if config.dis.is_empty() && config.federation.is_none() && config.hla.is_none() && config.sites.is_none() {
         tracing::warn!("there is no bridge; give --dis ADDR or a [[dis]] table");
     }
     match &server {

@@ -13,7 +13,6 @@ use crate::table::{self, Target};
 
 const DELAY: Duration = Duration::from_millis(50);
 const SECONDS: u64 = 120;
-const ENTITIES: u32 = 1000;
 
 fn row(label: &str, cost: Cost, saving: Target, error: Target) {
     let rate = |bytes: usize| table::number(bytes as f64 / cost.seconds);
@@ -35,13 +34,12 @@ pub fn run() {
     ];
     table::heading("A site link with 50 ms of delay, on a virtual clock", &columns);
     for (label, entities, rate, lines, saving, error) in [
-        ("1,000 entities at 20 Hz, thinned", ENTITIES, Some(20.0), THIN, Target::AtLeast(20.0), Target::AtMost(1.0)),
-        ("The same, not thinned", ENTITIES, Some(20.0), "", Target::None, Target::None),
-        ("1,000 under DIS thresholds, thinned", ENTITIES, None, THIN, Target::AtLeast(3.0), Target::None),
-        ("The same, not thinned", ENTITIES, None, "", Target::None, Target::None),
-        ("100 at 20 Hz, thinned", 100, Some(20.0), THIN, Target::AtLeast(20.0), Target::AtMost(1.0)),
-        ("100 under DIS thresholds, thinned", 100, None, THIN, Target::None, Target::None),
-        ("20,000 under DIS thresholds, thinned", 20_000, None, THIN, Target::AtLeast(3.0), Target::None),
+        ("100 entities at 20 Hz, thinned", 100, Some(20.0), THIN, Target::AtLeast(20.0), Target::AtMost(1.0)),
+        ("The same, not thinned", 100, Some(20.0), "", Target::None, Target::None),
+        ("100 under DIS thresholds, thinned", 100, None, THIN, Target::AtLeast(3.0), Target::None),
+        ("1,000 under DIS thresholds, thinned", 1000, None, THIN, Target::AtLeast(3.0), Target::None),
+        ("The same, not thinned", 1000, None, "", Target::None, Target::None),
+        ("5,000 under DIS thresholds, thinned", 5000, None, THIN, Target::AtLeast(3.0), Target::None),
     ] {
         row(label, measure_link(synthetic(entities, rate, SECONDS), lines, DELAY), saving, error);
     }

@@ -149,12 +149,13 @@ fn every_event_arrives_once_and_in_order_over_a_link_that_loses_and_reorders() {
 fn chaos(seed: u64) {
     let mut wan = Wan::new(seed);
     (wan.loss, wan.lan_loss, wan.jitter) = (0.02, 0.02, Duration::from_millis(30));
-    let config = |site| linked(site, "batch = '50ms'") + FEDERATION;
+    let federation = format!("{FEDERATION}{}", if seed % 4 < 2 { "" } else { "pool = '239.255.78.0/28'\n" });
+    let config = |site| linked(site, "batch = '50ms'") + &federation;
     let mut gateways =
         [(0, "north"), (0, "north"), (1, "south")].map(|(site, name)| wan.start(site, &config(name))).to_vec();
     gateways.push(wan.start_skewed(2, &(linked("west", "batch = '50ms'") + NETWORK), Duration::from_secs(7)));
     let nodes =
-        [wan.start(0, &format!("{FEDERATION}{NETWORK}")), wan.start(1, &format!("{FEDERATION}{NETWORK}")), gateways[3]];
+        [wan.start(0, &format!("{federation}{NETWORK}")), wan.start(1, &format!("{federation}{NETWORK}")), gateways[3]];
     let pilots = nodes.map(|node| Pilot::join(&mut wan, node, &[]));
     let (mut jets, mut random) = (Vec::<ObjectId>::new(), fastrand::Rng::with_seed(seed));
     for step in 1..=400 {

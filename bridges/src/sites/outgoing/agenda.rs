@@ -20,7 +20,7 @@ const LONGEST_COURTESY: Duration = Duration::from_secs(10);
 const SHARE_OF_STATE: f64 = 0.2;
 /// Thinned motion waits up to this long for other things to share a packet with. The thinner sees that much further
 /// ahead, so only an entity that does the unforeseen is this wrong, and then nothing waits.
-pub(super) const MOTION_BATCH: Duration = Duration::from_millis(100);
+pub(super) const MOTION_BATCH: Duration = Duration::from_millis(200);
 const TOO_WRONG_TO_WAIT: f64 = 1.5;
 /// The most objects that one batch sends or first looks at, so that the world's thread is not held up.
 const MOST_PER_BATCH: usize = 8192;
