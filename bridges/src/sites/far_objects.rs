@@ -117,18 +117,25 @@ impl Sites {
     /// Removes what has ended, or has been hidden from us, while its link was lost or since it changed hands.
     fn sweep(&mut self, world: &mut World, now: Time) {
         let Watch { round, doubts, earlier_doubts, .. } = &mut self.far_objects;
-        let (slots, mut ended) = (round.next(world, 0, now), Vec::new());
+        let (slots, mut ended, mut offers) = (round.next(world, 0, now), Vec::new(), Vec::new());
         let is_last = slots.end >= world.slots();
         for object in
             world.objects_in(slots).filter(|it| !it.is_derived() && !self.delegate.site().contains(&it.keeper()))
         {
             let (id, keeper) = (object.id(), object.keeper());
             if world.voices().contains(keeper) {
-                let intake = self.links.get(&world.voices().of(keeper)).and_then(|link| link.intake.as_ref());
-                if intake.is_some_and(|it| it.incoming.has_whole_world && !it.incoming.held.contains(&id)) {
-                    let since = *doubts.entry(id).or_insert(earlier_doubts.get(&id).copied().unwrap_or(now));
-                    ended.extend((now.since(since) >= DOUBT).then_some((id, Removal::OutOfRange)));
-                }
+                let lacks = |link: &&Link| {
+                    let incoming = link.intake.as_ref().map(|intake| &intake.incoming);
+                    link.outgoing.is_some() && incoming.is_some_and(|it| it.has_whole_world && !it.held.contains(&id))
+                };
+                let Some(link) = self.links.get(&world.voices().of(keeper)).filter(lacks) else { continue };
+                let since = *doubts.entry(id).or_insert(earlier_doubts.get(&id).copied().unwrap_or(now));
+                // The grant may have been lost with a link.
+                offers.extend(
+                    (since == now && object.tenures().iter().any(|it| it.epoch > 0)).then_some((link.node, id)),
+                );
+                // A link that has just fallen silent proves nothing.
+                ended.extend((link.confirmed_at >= Some(since + DOUBT)).then_some((id, Removal::OutOfRange)));
             } else if let Some(state) = object.entity_state().filter(|_| object.is_simulated()) {
                 // The gateway that heard its simulator has died, and no other has taken over.
                 ended.extend(
@@ -140,6 +147,7 @@ impl Sites {
         if is_last {
             *earlier_doubts = std::mem::take(doubts);
         }
+        offers.into_iter().for_each(|(to, id)| self.restate(world, to, id, now));
         ended.into_iter().for_each(|(id, cause)| self.delegate.let_go(world, id, cause, now));
     }
 }

@@ -7,8 +7,10 @@ use simfed_federation::deadlines::Deadlines;
 use simfed_federation::motion::{Thresholds, retime_entity_state};
 use simfed_federation::replication::{Delegate, Merging, records};
 use simfed_federation::time::Time;
-use simfed_federation::world::{DisPdus, NodeId, Object, ObjectId, World};
-use simfed_pdus::native::{Bytes, Entity, Record};
+use simfed_federation::world::{DisPdus, NodeId, Object, ObjectId, Removal, World};
+use simfed_pdus::native::{Ask, Bytes, Entity, Gone, Record};
+
+use super::items;
 
 /// A little more than a DIS timestamp's unit.
 const TIMESTAMP_STEP: Duration = Duration::from_micros(5);
@@ -19,6 +21,10 @@ pub(super) struct Incoming {
     far: NodeId,
     /// The objects that the far site has a part in, and keeps us told of.
     pub held: HashSet<ObjectId>,
+    /// Those that it last said it had a part in, which a higher tenure that we know of may contradict.
+    claimed: HashSet<ObjectId>,
+    /// Items for the far site, until there is a stream to it.
+    pub replies: Vec<u8>,
     pub has_whole_world: bool,
     is_thinned: bool,
     heartbeats: Deadlines,
@@ -27,14 +33,25 @@ pub(super) struct Incoming {
 
 impl Incoming {
     pub fn new(far: NodeId) -> Self {
-        let (held, heartbeats, pdus) = Default::default();
-        Self { far, held, has_whole_world: false, is_thinned: false, heartbeats, pdus }
+        let (held, claimed, replies, heartbeats, pdus) = Default::default();
+        Self { far, held, claimed, replies, has_whole_world: false, is_thinned: false, heartbeats, pdus }
     }
 
     pub fn set_thinned(&mut self, world: &World, is_thinned: bool) {
         self.is_thinned = is_thinned;
         for object in self.held.iter().filter_map(|&id| world.object(id)) {
             self.heartbeats.set(object.slot(), object.heard_at() + first_heartbeat(object));
+        }
+    }
+
+    /// Follows an object's removal. A site that claims a part of it may never have had the claim that it ended under.
+    #[inline]
+    pub fn forget(&mut self, world: &World, object: &Object, cause: Removal) {
+        let (was_held, was_claimed) = (self.held.remove(&object.id()), self.claimed.remove(&object.id()));
+        if (was_held || was_claimed) && cause == Removal::Deleted && !object.is_simulated() {
+            items::put_record(&mut self.replies, &Record::Gone(records::gone(object, cause, &[])));
+        } else if was_claimed && !object.nodes().any(|node| world.voices().of(node) == self.far) {
+            items::put_record(&mut self.replies, &Record::Ask(Ask { of: self.far, object: object.id() }));
         }
     }
 
@@ -48,11 +65,15 @@ impl Incoming {
         offset: i64,
         now: Time,
     ) -> Merging {
-        let id = match &record {
-            Record::Entity(it) => it.object,
-            Record::Object(it) => it.object,
+        let (id, is_claim) = match &record {
+            Record::Entity(it) => (it.object, false),
+            Record::Object(it) => {
+                let mut tenures = it.tenures.iter().map(|(_, tenure)| tenure).chain([&it.tenure]);
+                (it.object, tenures.any(|tenure| world.voices().of(tenure.owner.node(it.speaker.node)) == self.far))
+            }
             Record::Gone(it) => {
                 self.held.remove(&it.object);
+                self.claimed.remove(&it.object);
                 return delegate.merge(world, self.far, offset, record, now);
             }
             _ => return delegate.merge(world, self.far, offset, record, now),
@@ -68,6 +89,14 @@ impl Incoming {
             (record, _) => record,
         };
         let merging = delegate.merge(world, self.far, offset, record, now);
+        if let Merging::Ended(gone, tag) = &merging {
+            items::put_record(&mut self.replies, &Record::Gone(Gone { tag: Bytes(tag), ..*gone }));
+        }
+        if is_claim && world.object(id).is_some() {
+            self.claimed.insert(id);
+        } else if !self.claimed.is_empty() {
+            self.claimed.remove(&id);
+        }
         match world.object(id).filter(|object| object.nodes().any(|node| world.voices().of(node) == self.far)) {
             Some(object) => {
                 self.held.insert(id);

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use simfed_federation::time::Time;
 use simfed_federation::world::NodeId;
-use simfed_pdus::native::{Bytes, Gone, Record};
 
 use super::incoming::Incoming;
 use super::items::Context;
@@ -32,8 +31,6 @@ pub(super) struct Intake {
     pub stream: Receiving,
     pub context: Context,
     pub incoming: Incoming,
-    /// Objects that it brings and that have ended here, each with its tag, until our stream can say so.
-    pub ended: Vec<(Gone<'static>, Vec<u8>)>,
 }
 
 /// What a gateway tells every other about itself.
@@ -58,7 +55,7 @@ pub(super) struct Link {
     /// The `sent_at` of its latest hello, and when that arrived.
     pub heard: (i64, Time),
     /// When we sent the latest hello that it has echoed.
-    confirmed_at: Option<Time>,
+    pub confirmed_at: Option<Time>,
     /// Round trips, each with our clock less its clock.
     exchanges: VecDeque<(Duration, i64)>,
     round_trip: Option<Duration>,
@@ -173,7 +170,7 @@ impl Link {
             *sessions += 1;
             self.end_intake();
             let (stream, context, incoming) = (Receiving::new(*sessions), Context::default(), Incoming::new(self.node));
-            self.intake = Some(Intake { stream, context, incoming, ended: Vec::new() });
+            self.intake = Some(Intake { stream, context, incoming });
         }
         if self.terms.is_none() || self.outgoing.as_ref().is_some_and(|it| it.stream.session != hello.session) {
             self.end_outgoing();
@@ -218,8 +215,7 @@ impl Link {
         }
         let round_trip = self.round_trip();
         let Self { outgoing: Some(outgoing), counters, node, intake, .. } = self else { return };
-        let ended = intake.iter_mut().flat_map(|intake| intake.ended.drain(..));
-        ended.for_each(|(gone, tag)| outgoing.send_record(&Record::Gone(Gone { tag: Bytes(&tag), ..gone })));
+        intake.iter_mut().for_each(|intake| outgoing.send_items(&mut intake.incoming.replies));
         outgoing.gather(site, next_batch);
         outgoing.stream.flush(round_trip, site.now, |topic, payload, is_repeat| {
             counters.bytes_sent += payload.len() as u64;

@@ -29,9 +29,9 @@ use std::time::Duration;
 
 pub use keys::Envelope;
 pub use settings::{LEAST_BUDGET, Settings};
-use simfed_federation::replication::{Delegate, Happening, Merging, Rejection, Replica, records};
+use simfed_federation::replication::{Delegate, Happening, Merging, Rejection, Replica};
 use simfed_federation::time::Time;
-use simfed_federation::world::{NodeId, Removal, World};
+use simfed_federation::world::{NodeId, ObjectId, World};
 use simfed_pdus::native::Record;
 pub use status::{Counters, Dropped, News, State, Status};
 pub use stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD};
@@ -214,14 +214,14 @@ impl Sites {
         let link = self.links.get_mut(&node)?;
         link.counters.bytes_received += length as u64;
         let (mut intake, offset) = (link.intake.take()?, link.best_exchange().1);
-        let Intake { stream, context, incoming, ended } = &mut intake;
+        let Intake { stream, context, incoming } = &mut intake;
         let taken = stream.take(piece, |items| {
             context.read(items, |item| match item {
+                Item::Record(Record::Ask(ask)) => self.restate(world, node, ask.object, now),
                 Item::Record(record) if self.may_take(world, &record) => {
                     match incoming.take(world, &mut self.delegate, record, offset, now) {
                         Merging::Done => {}
-                        Merging::Ended(gone, tag) => ended.push((gone, tag.to_vec())),
-                        trouble => self.note(node, trouble),
+                        other => self.note(node, other),
                     }
                 }
                 Item::Record(_) => {
@@ -244,6 +244,13 @@ impl Sites {
         }
         link.greet(&self.us, now, &mut self.outbox);
         Some(node)
+    }
+
+    /// Sends a far gateway all that we know of an object.
+    fn restate(&mut self, world: &World, to: NodeId, id: ObjectId, now: Time) {
+        let site = Site { world, delegate: &self.delegate, forward: self.us.settings.forward.as_ref(), now };
+        let outgoing = self.links.get_mut(&to).and_then(|link| link.outgoing.as_mut());
+        outgoing.zip(world.object(id)).into_iter().for_each(|(outgoing, object)| outgoing.restate(site, object));
     }
 
     /// What may not leave this site may not be asked for either.
@@ -283,13 +290,8 @@ impl Sites {
                 })
             };
             for Link { outgoing, intake, counters, .. } in links.values_mut() {
-                // A site that claims a part of it may never have had our claim.
-                if let (Happening::Removed(object, cause, _), Some(intake)) = (happening, intake)
-                    && intake.incoming.held.remove(&object.id())
-                    && cause == Removal::Deleted
-                    && !object.is_simulated()
-                {
-                    intake.ended.push((records::gone(object, cause, &[]), Vec::new()));
+                if let (Happening::Removed(object, cause, _), Some(intake)) = (happening, intake) {
+                    intake.incoming.forget(world, object, cause);
                 }
                 if let Some(outgoing) = outgoing {
                     let may_leave = *verdict.get_or_insert_with(may_leave);

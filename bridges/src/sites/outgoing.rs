@@ -115,7 +115,19 @@ impl Outgoing {
         self.send_record(&Record::Module(native::Module { is_complete, json }));
     }
 
-    pub fn send_record(&mut self, record: &Record<'_>) {
+    /// Sends items that were written before there was a stream for them, and clears them.
+    pub fn send_items(&mut self, items: &mut Vec<u8>) {
+        self.stream.item(Topic::default()).append(items);
+    }
+
+    /// Sends an object whole, if the filters let it, whoever answers for it.
+    pub fn restate(&mut self, site: Site<'_>, object: &Object) {
+        if self.shows(site, object) {
+            self.describe(site, object, &[]);
+        }
+    }
+
+    fn send_record(&mut self, record: &Record<'_>) {
         items::put_record(self.stream.item(Topic::default()), record);
     }
 

@@ -46,7 +46,7 @@ fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
     wan.run(6.0);
     assert_eq!((wan.state(gateway, "north"), stale(&wan, gateway), stale(&wan, south)), (State::Stale, 3, 3));
     wan.nodes[north].is_cut = false;
-    wan.run(6.0);
+    wan.run(8.0);
     assert_eq!((wan.world(south).object_count(), stale(&wan, south), deactivations(&wan.nodes[south])), (2, 0, 1));
 
     wan.nodes[north].is_cut = true;
@@ -81,6 +81,26 @@ fn an_object_that_both_sites_claimed_while_apart_goes_to_the_higher_epoch() {
     assert!(south.owns(&wan, taken) && !north.owns(&wan, taken) && north.owns(&wan, left));
     assert_eq!([taken, left, deleted].map(|id| east(wan.world(south.node), id)), [Some(2.0), Some(3.0), None]);
     assert_eq!(wan.world(north.node).ownership_totals().conflicts, 1);
+    assert_identical(&wan, "");
+}
+
+#[test]
+fn a_grant_that_is_lost_with_its_link_arrives_when_that_returns() {
+    let mut wan = Wan::new(2);
+    let [north, south] = [(0, "north"), (1, "south")].map(|(site, name)| {
+        let node = wan.start(site, &linked(name, ""));
+        Pilot::join(&mut wan, node, &[])
+    });
+    let jet = north.take_off(&mut wan, Succession::Delete);
+    wan.run(2.0);
+    wan.edit(south.node, |world, now| world.acquire(south.member, jet, Terms::default(), now)).unwrap();
+    wan.run(0.5);
+    wan.nodes[north.node].is_cut = true;
+    assert!(!wan.edit(north.node, |world, now| world.release(north.member, jet, None, now)).unwrap().is_empty());
+    wan.run(8.0);
+    wan.nodes[north.node].is_cut = false;
+    wan.run(8.0);
+    assert!(south.owns(&wan, jet));
     assert_identical(&wan, "");
 }
 
@@ -145,6 +165,23 @@ fn every_event_arrives_once_and_in_order_over_a_link_that_loses_and_reorders() {
     assert!(wan.link(near, "south").unwrap().counters.messages_repeated > 20);
 }
 
+/// Prints each change in what the nodes have of the object that `SIMFED_TRACE` names.
+fn trace(wan: &Wan, last: &mut String) {
+    let Some(id) = std::env::var("SIMFED_TRACE").ok().and_then(|id| id.parse().ok()) else { return };
+    let view = |node: &Node| {
+        let (world, is_active) = (&node.hub.world, node.hub.sites.as_ref().is_some_and(|it| it.is_active()));
+        let held =
+            world.object(id).map(|it| format!("{:.4} at {}", it.keeper().to_string(), it.tenures().rest().epoch));
+        let marks = [(is_active, "*"), (node.is_cut, " cut"), (node.is_dead, " dead")]
+            .map(|(is, mark)| if is { mark } else { "" });
+        format!("{:.4}{}: {}", world.node().to_string(), marks.concat(), held.unwrap_or_default())
+    };
+    let views = wan.nodes.iter().map(view).collect::<Vec<_>>().join(" | ");
+    if std::mem::replace(last, views) != *last {
+        eprintln!("{:.2} {last}", wan.now.nanos_past_hour() as f64 / 1e9);
+    }
+}
+
 /// Three sites create, move, trade and delete objects while links are cut and a gateway dies.
 fn chaos(seed: u64) {
     let mut wan = Wan::new(seed);
@@ -158,6 +195,7 @@ fn chaos(seed: u64) {
         [wan.start(0, &format!("{federation}{NETWORK}")), wan.start(1, &format!("{federation}{NETWORK}")), gateways[3]];
     let pilots = nodes.map(|node| Pilot::join(&mut wan, node, &[]));
     let (mut jets, mut random) = (Vec::<ObjectId>::new(), fastrand::Rng::with_seed(seed));
+    let mut last = String::new();
     for step in 1..=400 {
         let (pilot @ Pilot { node, member }, jet) = (pilots[random.usize(..3)], random.choice(&jets).copied());
         match (random.u8(..100), jet) {
@@ -179,10 +217,14 @@ fn chaos(seed: u64) {
         }
         wan.nodes[gateways[seed as usize % 2]].is_dead |= step == 250;
         wan.run(0.15);
+        trace(&wan, &mut last);
     }
     wan.nodes.iter_mut().for_each(|node| node.is_cut = false);
     (wan.loss, wan.lan_loss) = (0.0, 0.0);
-    wan.run(25.0);
+    for _ in 0..250 {
+        wan.run(0.1);
+        trace(&wan, &mut last);
+    }
     let context = format!("seed {seed}; SIMFED_SEEDS={seed}..{} runs it again", seed + 1);
     assert_identical(&wan, &context);
     assert!(wan.world(nodes[0]).object_count() > 3, "{context}");
@@ -196,5 +238,7 @@ fn chaos(seed: u64) {
 fn worlds_agree_after_seeded_faults() {
     let seeds = std::env::var("SIMFED_SEEDS").unwrap_or("0..4".into());
     let (first, end) = seeds.split_once("..").expect("SIMFED_SEEDS is a range such as 0..100");
-    (first.parse().unwrap()..end.parse().unwrap()).for_each(chaos);
+    let fails = |&seed: &u64| std::panic::catch_unwind(|| chaos(seed)).is_err();
+    let failed: Vec<_> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
+    assert!(failed.is_empty(), "the seeds {failed:?} failed");
 }
