@@ -127,7 +127,9 @@ impl Client {
                 self.outbox
                     .push(json!({"op": "answer", "object": event.id, "request": event.request, "accept": accept}));
             }
-            "reply" if !event.error.is_null() => stage.tell(format!("The gateway refused: {}", text(&event.error))),
+            "reply" if !event.error.is_null() && event.outcome.is_empty() => {
+                stage.tell(format!("The gateway refused: {}", text(&event.error)))
+            }
             "reply" if event.reference == "avatar" => {
                 event.id.parse().into_iter().for_each(|id| scene.apply(now, Change::Gone(id)));
                 self.avatar = Some(event.id);
