@@ -1,7 +1,9 @@
 //! The HTTP API and the metrics.
 
+mod bridges;
 mod classes;
 mod codelets;
+mod console;
 mod diagnosis;
 mod entities;
 mod federates;
@@ -23,8 +25,7 @@ use std::sync::Arc;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::get;
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, middleware};
 use simfed_federation::resources::LARGEST_RESOURCE;
@@ -89,7 +90,7 @@ impl Server {
         let (routes, description) = OpenApiRouter::with_openapi(openapi::Description::openapi())
             .routes(routes!(health))
             .routes(routes!(describe))
-            .route("/metrics", get(metrics::page))
+            .routes(routes!(metrics::page))
             .routes(routes!(entities::list_entities))
             .routes(routes!(objects::list_objects, objects::create_object))
             .routes(routes!(objects::get_object, objects::change_object, objects::delete_object))
@@ -102,6 +103,7 @@ impl Server {
                     .layer(DefaultBodyLimit::max(LARGEST_RESOURCE)),
             )
             .routes(routes!(resources::get_resource, resources::delete_resource))
+            .routes(routes!(bridges::list_bridges))
             .routes(routes!(senders::list_senders))
             .routes(routes!(federates::list_federates))
             .routes(routes!(sites::list_sites))
@@ -111,7 +113,7 @@ impl Server {
             .split_for_parts();
         let (world, description) = (config.name.as_str().into(), openapi::complete(description).into());
         let router = routes
-            .route("/", get(Html(include_str!("http/index.html"))))
+            .merge(console::routes())
             .fallback(async || Failure(StatusCode::NOT_FOUND, "no such page; /api/openapi.json lists the pages".into()))
             .method_not_allowed_fallback(async || {
                 Failure(StatusCode::METHOD_NOT_ALLOWED, "this page takes other methods".into())
@@ -126,7 +128,7 @@ impl Server {
 }
 
 /// Describes the API in OpenAPI 3.1.
-#[utoipa::path(get, path = "/api/openapi.json", responses((status = OK, body = Object)))]
+#[utoipa::path(get, path = "/api/openapi.json", responses((status = OK, body = serde_json::Value)))]
 async fn describe(State(api): State<Api>) -> Response {
     Json(&*api.description).into_response()
 }

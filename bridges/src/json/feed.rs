@@ -10,7 +10,7 @@ use serde_json::Value;
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::{ClassId, Schema};
 use simfed_federation::time::Time;
-use simfed_federation::world::{FederateId, Object, ObjectId, OwnedValues, OwnershipNotice, Removal, World};
+use simfed_federation::world::{FederateId, NodeId, Object, ObjectId, OwnedValues, OwnershipNotice, Removal, World};
 
 use super::{JsonCounts, Refusal};
 
@@ -106,6 +106,8 @@ pub struct Batch {
     pub(super) schema: Schema,
     pub(super) time: Time,
     pub(super) items: Vec<Item>,
+    /// The nodes whose sites are cut off.
+    pub(super) stale: Vec<NodeId>,
     /// How long to wait for the bell before collecting again, or with none for as long as it takes.
     pub pause: Option<Duration>,
 }
@@ -138,6 +140,7 @@ pub(super) struct Feed {
     round: Option<usize>,
     next_round: Time,
     is_snapshot: bool,
+    stale: Vec<NodeId>,
     bell: Waker,
     sleep: Sleep,
 }
@@ -156,6 +159,7 @@ impl Feed {
             round: None,
             next_round,
             is_snapshot: false,
+            stale: Vec::new(),
             bell,
             sleep,
         }
@@ -215,9 +219,13 @@ impl Feed {
 
     pub fn start_snapshot(&mut self, world: &World, counts: &mut JsonCounts) {
         self.push_vital(counts, Item::SnapshotStart(self.form));
+        self.mark_all(world);
+        (self.round, self.is_snapshot) = (Some(0), true);
+    }
+
+    fn mark_all(&mut self, world: &World) {
         self.marked.grow(world.slots());
         self.marked.insert_range(..);
-        (self.round, self.is_snapshot) = (Some(0), true);
     }
 
     /// Events go first, so that no state is followed by an older value.
@@ -241,6 +249,11 @@ impl Feed {
         if self.events.is_empty() && self.missed > 0 {
             items.push(Item::Missed(std::mem::take(&mut self.missed)));
             self.start_snapshot(world, counts);
+        }
+        let stale: Vec<_> = world.voices().iter().filter(|(_, voice)| voice.is_stale).map(|(node, _)| node).collect();
+        if self.stale != stale {
+            self.stale.clone_from(&stale);
+            self.mark_all(world);
         }
         if self.round.is_none() && now >= self.next_round && !self.marked.is_clear() {
             (self.round, self.next_round) = (Some(0), now + self.period);
@@ -274,6 +287,6 @@ impl Feed {
             false if self.marked.is_clear() => (Sleep::UntilAnything, None),
             false => (Sleep::UntilAnEvent, Some(self.next_round.since(now))),
         };
-        Batch { schema: world.schema().clone(), time: now, items, pause }
+        Batch { schema: world.schema().clone(), time: now, items, stale, pause }
     }
 }

@@ -45,6 +45,9 @@ pub struct ShownObject {
     pub(super) entity: Option<ShownEntity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(ignore)]
+    pub(super) stale: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
     pub(super) age: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(ignore)]
@@ -89,6 +92,7 @@ impl ShownObject {
             owner,
             owners,
             entity: None,
+            stale: None,
             age: None,
             pdu: None,
             attributes: None,

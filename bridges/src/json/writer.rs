@@ -51,7 +51,7 @@ impl Writer {
 
     /// The messages for a batch, in order.
     pub fn write(&mut self, batch: Batch) -> Vec<String> {
-        let Batch { schema, time, items, .. } = batch;
+        let Batch { schema, time, items, stale, .. } = batch;
         let (mut messages, mut objects) = (Vec::new(), Vec::new());
         let flush = |objects: &mut Vec<ShownObject>, messages: &mut Vec<String>| {
             if !objects.is_empty() {
@@ -61,7 +61,12 @@ impl Writer {
         };
         for item in items {
             match item {
-                Item::State(object) => objects.push(self.show(object, &schema, time)),
+                Item::State(object) => {
+                    let is_stale = stale.contains(&object.keeper());
+                    let mut shown = self.show(object, &schema, time);
+                    shown.stale = is_stale.then_some(true);
+                    objects.push(shown);
+                }
                 event => {
                     flush(&mut objects, &mut messages);
                     self.tell(event, &schema, |message| messages.push(message.to_string()));

@@ -17,7 +17,7 @@ use super::{Api, Failure};
 const MOST_MATCHES: usize = 100;
 
 /// Lists what is wrong with the exercise.
-#[utoipa::path(get, path = "/api/findings", responses((status = OK, body = Object)))]
+#[utoipa::path(get, path = "/api/findings", responses((status = OK, body = Findings)))]
 pub(super) async fn findings(State(api): State<Api>) -> Result<Json<Findings>, Failure> {
     Ok(Json(api.gateway.ask(|station| station.hub.dis.checker().findings_later()).await?()))
 }

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::Failure;
+use super::{Failure, console};
 use crate::config::{Credential, HttpConfig};
 
 #[derive(Clone, Debug)]
@@ -53,7 +53,8 @@ fn refusal(guard: &Guard, request: &Request) -> Option<Response> {
     if let Some(cause) = why_foreign(request.headers(), guard.on_loopback) {
         return Some(Failure(StatusCode::FORBIDDEN, cause.into()).into_response());
     }
-    let credential = guard.credential.as_ref().filter(|_| request.uri().path() != "/healthz")?;
+    let path = request.uri().path();
+    let credential = guard.credential.as_ref().filter(|_| path != "/healthz" && !console::has(path))?;
     if offered_token(request.headers()).is_some_and(|token| credential.matches(&token)) {
         return None;
     }

@@ -3,6 +3,7 @@
 mod codelets;
 mod federation;
 mod hla;
+mod json;
 mod reloads;
 mod resources;
 mod sites;
@@ -20,9 +21,13 @@ use simfed_pdus::dis::PduType;
 use super::{Api, Failure};
 use crate::live::Snapshot;
 
+/// The metrics, for Prometheus.
+#[utoipa::path(get, path = "/metrics", operation_id = "metrics", responses((status = OK, body = String)))]
 pub(super) async fn page(State(api): State<Api>) -> Result<impl IntoResponse, Failure> {
-    let snapshot = api.gateway.ask(|station| station.snapshot()).await?;
-    let text = TextEncoder::new().encode_to_string(&families(&snapshot).0);
+    let (snapshot, clients) = api.gateway.ask(|station| (station.snapshot(), station.hub.json.counts())).await?;
+    let mut page = families(&snapshot);
+    json::add(&mut page, clients);
+    let text = TextEncoder::new().encode_to_string(&page.0);
     Ok((
         [(CONTENT_TYPE, TEXT_FORMAT)],
         text.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?,

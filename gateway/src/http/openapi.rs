@@ -1,8 +1,9 @@
 //! What the OpenAPI description says beyond what the handlers and their types do.
 
+use axum::http::StatusCode;
 use serde::Serialize;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 use utoipa::{OpenApi, ToSchema};
 
 #[derive(OpenApi)]
@@ -29,6 +30,15 @@ pub(super) fn complete(mut description: utoipa::openapi::OpenApi) -> utoipa::ope
         .build();
     for path in description.paths.paths.values_mut() {
         for operation in [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten() {
+            // OpenAPI 3.1 wants every response described.
+            for (status, response) in &mut operation.responses.responses {
+                if let RefOr::T(response) = response
+                    && response.description.is_empty()
+                {
+                    let reason = status.parse().ok().and_then(|status: StatusCode| status.canonical_reason());
+                    response.description = reason.unwrap_or(status).into();
+                }
+            }
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use simfed_bridges::dis::NetworkNames;
 use simfed_federation::net::{Listener, Sender, local_addresses};
 
+use super::Station;
 use crate::config::{ConfigError, DisConfig};
 
 #[derive(Debug)]
@@ -61,5 +62,18 @@ impl Link {
         });
         parts.extend(settings.version.map(|version| format!("as version {version}")));
         format!("bridge {}: {}", settings.name, parts.join("; "))
+    }
+}
+
+impl Station {
+    /// Where each bridge listens, and where it sends.
+    pub fn addresses(&self) -> Vec<(Option<SocketAddr>, Vec<SocketAddr>)> {
+        let of = |link: &Link| {
+            (
+                link.listener.as_ref().map(Listener::local_address),
+                link.senders.iter().map(Sender::destination).collect(),
+            )
+        };
+        self.links.iter().map(of).collect()
     }
 }

@@ -2,17 +2,20 @@
 
 mod api;
 mod checking;
+mod console;
 mod extending;
 mod federation;
 mod federation_hosts;
 mod hosts;
 mod keys;
 mod native_tools;
+mod objects;
 mod operating;
 mod outside;
 mod relaying;
 mod reloading;
 mod scanning;
+mod websocket;
 
 use simfed_federation::geodesy::{Attitude, Geodetic};
 use simfed_pdus::dis::*;

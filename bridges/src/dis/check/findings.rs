@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use simfed_federation::time::Time;
 use simfed_pdus::dis::EntityId;
+use utoipa::ToSchema;
 
 use super::{Place, Rule, Severity};
 
@@ -19,18 +20,24 @@ const STALE_AFTER: Duration = Duration::from_secs(600);
 const MOST_NEWS: usize = 4;
 
 /// Every breach of one rule by one sender. The details are those of the first.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Finding {
+    #[schema(value_type = String)]
     pub rule: Rule,
+    #[schema(value_type = String)]
     pub severity: Severity,
     pub bridge: String,
+    #[schema(value_type = String)]
     pub sender: SocketAddr,
     pub count: u64,
     pub frame: u64,
     #[serde(rename = "first_at")]
+    #[schema(value_type = String, format = DateTime)]
     pub first: Time,
     #[serde(rename = "last_at")]
+    #[schema(value_type = String, format = DateTime)]
     pub last: Time,
+    #[schema(value_type = Option<String>)]
     pub entity: Option<EntityId>,
     pub seen: String,
     pub expected: String,
@@ -39,7 +46,7 @@ pub struct Finding {
 }
 
 /// All that is wrong.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Findings {
     /// Errors first, and then in the order in which they first occurred.
     pub findings: Vec<Finding>,
