@@ -8,6 +8,7 @@ mod federation;
 mod federation_hosts;
 mod hosts;
 mod keys;
+mod monitoring;
 mod native_tools;
 mod objects;
 mod operating;
