@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use simfed_federation::deadlines::Deadlines;
 use simfed_federation::motion::{Thresholds, retime_entity_state};
 use simfed_federation::replication::{Delegate, Merging, records};
+use simfed_federation::rpr::attribute::PRIVILEGE_TO_DELETE;
 use simfed_federation::time::Time;
 use simfed_federation::world::{DisPdus, NodeId, Object, ObjectId, Removal, World};
 use simfed_pdus::native::{Ask, Bytes, Entity, Gone, Record};
@@ -65,11 +66,16 @@ impl Incoming {
         offset: i64,
         now: Time,
     ) -> Merging {
-        let (id, is_claim) = match &record {
-            Record::Entity(it) => (it.object, false),
+        let (id, is_claim, is_proof) = match &record {
+            Record::Entity(it) => (it.object, false, true),
             Record::Object(it) => {
                 let mut tenures = it.tenures.iter().map(|(_, tenure)| tenure).chain([&it.tenure]);
-                (it.object, tenures.any(|tenure| world.voices().of(tenure.owner.node(it.speaker.node)) == self.far))
+                let is_theirs = |node| world.voices().of(node) == self.far;
+                let is_claim = tenures.any(|tenure| is_theirs(tenure.owner.node(it.speaker.node)));
+                // A site that does not know that it has been granted the object does not keep it.
+                let right = it.tenures.iter().find(|(id, _)| *id == PRIVILEGE_TO_DELETE.0).map_or(it.tenure, |it| it.1);
+                let is_unaware = |ours: &Object| is_theirs(ours.keeper()) && right < ours.tenure(PRIVILEGE_TO_DELETE);
+                (it.object, is_claim, is_claim && !world.object(it.object).is_some_and(is_unaware))
             }
             Record::Gone(it) => {
                 self.held.remove(&it.object);
@@ -97,7 +103,8 @@ impl Incoming {
         } else if !self.claimed.is_empty() {
             self.claimed.remove(&id);
         }
-        match world.object(id).filter(|object| object.nodes().any(|node| world.voices().of(node) == self.far)) {
+        let has_part = |object: &&Object| object.nodes().any(|node| world.voices().of(node) == self.far);
+        match world.object(id).filter(has_part).filter(|_| is_proof) {
             Some(object) => {
                 self.held.insert(id);
                 if self.is_thinned {

@@ -69,12 +69,12 @@ fn real_links() {
         let costs = |gateway: Option<&Gateway>| {
             let process = gateway.map(|gateway| gateway.process.id());
             let cpu = process.map(|it| 100.0 * machine::cpu_time(it).as_secs_f64() / FOR as f64);
-            [cpu, process.map(machine::peak_megabytes)].map(|figure| table::optional(figure.map(table::number)))
+            [cpu, process.map(machine::peak_megabytes)].map(|figure| figure.map(table::number).unwrap_or_default())
         };
         let saving = (sites > 0).then(|| table::number((sites * star.dis_bytes) as f64 / star.tcp_bytes as f64));
         table::row(
             &sites.to_string(),
-            &[&[table::optional(saving)][..], &costs(Some(&star.near)), &costs(star.far.first())].concat(),
+            &[&[saving.unwrap_or_default()][..], &costs(Some(&star.near)), &costs(star.far.first())].concat(),
         );
     }
     table::end();

@@ -13,17 +13,14 @@ use simfed_pdus::dis::frames;
 
 use super::{NETWORK, Wan, linked};
 
-/// The UDP and IP headers of a DIS datagram.
-const DATAGRAM_OVERHEAD: usize = 28;
 /// Before this the entities are being announced, which a long exercise does not feel.
 const WARM_UP: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
     pub seconds: f64,
-    /// The bytes of DIS: the PDUs alone, and with UDP and IP.
+    /// The bytes of the PDUs, without UDP and IP.
     pub dis_bytes: usize,
-    pub dis_wire_bytes: usize,
     /// The bytes of the link in that direction: its messages alone, and with Zenoh, TLS, TCP and IP.
     pub message_bytes: usize,
     pub wire_bytes: usize,
@@ -78,7 +75,6 @@ pub fn measure_link(traffic: impl Iterator<Item = (Duration, Vec<u8>)>, lines: &
         wan.run_until(start + time);
         wan.hear(near, &datagram);
         cost.dis_bytes += datagram.len();
-        cost.dis_wire_bytes += datagram.len() + DATAGRAM_OVERHEAD;
         cost.seconds = time.as_secs_f64();
         for state in frames(&datagram).flatten().filter_map(|pdu| pdu.entity_state()).filter(|_| time > WARM_UP) {
             let key = DisKey { exercise: state.pdu().exercise(), entity: state.entity_id() };

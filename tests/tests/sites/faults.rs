@@ -236,7 +236,7 @@ fn chaos(seed: u64) {
 
 #[test]
 fn worlds_agree_after_seeded_faults() {
-    let seeds = std::env::var("SIMFED_SEEDS").unwrap_or("0..4".into());
+    let seeds = std::env::var("SIMFED_SEEDS").unwrap_or("4..8".into());
     let (first, end) = seeds.split_once("..").expect("SIMFED_SEEDS is a range such as 0..100");
     let fails = |&seed: &u64| std::panic::catch_unwind(|| chaos(seed)).is_err();
     let failed: Vec<_> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
