@@ -80,6 +80,7 @@ pub(super) async fn get_class(
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ModuleSource {
     /// The id of a resource that is the module, in place of a body.

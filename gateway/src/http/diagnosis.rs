@@ -23,6 +23,7 @@ pub(super) async fn findings(State(api): State<Api>) -> Result<Json<Findings>, F
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Parameters {
     /// A marking, a DIS id such as 1:2:3, or an object's id or name.

@@ -19,6 +19,7 @@ use super::{Api, Failure};
 use crate::hub::Hub;
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Parameters {
     /// An expression of the filter language, judged at the dead-reckoned position.

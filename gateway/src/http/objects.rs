@@ -24,6 +24,7 @@ use super::{Api, Failure};
 use crate::hub::Hub;
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Choice {
     /// Only objects of this class or a subclass, or that carry it as a set.
@@ -95,6 +96,7 @@ pub(super) async fn create_object(
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Manner {
     /// Take over the attributes that others own, in place of asking them to make the change.

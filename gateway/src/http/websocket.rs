@@ -34,6 +34,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const GATHERED_COMMANDS: usize = 64;
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Joining {
     /// The federate's name.
