@@ -58,14 +58,18 @@ impl<'a> Reloader<'a> {
         let plan = Plan::new(&self.running, &next)?;
         next.dis = plan.bridges();
         let (timeouts, has_new_timeouts) = (next.timeouts, next.timeouts != self.running.timeouts);
+        let has_new_scripts = (&next.scripts, &next.rights) != (&self.running.scripts, &self.running.rights);
+        let for_codelets = has_new_scripts.then(|| next.clone());
         let (sites, world) = (next.sites.clone(), next.name.clone());
         let applied = gateway.ask(move |station| {
             let sites = station.reconfigure_sites(sites.as_ref(), &world)?;
+            for_codelets.iter().for_each(|config| station.hub.configure_codelets(config, station.clock.now()));
             station.hub.world.set_timeouts(timeouts);
             anyhow::Ok(station.rearrange(plan).into_iter().chain(sites).collect::<Vec<_>>())
         });
         let mut changes = applied.await??;
         changes.extend(has_new_timeouts.then(|| "changed [timeouts]".into()));
+        changes.extend(has_new_scripts.then(|| "changed the scripts, or whose are trusted".into()));
         self.running = next;
         Ok((changes, self.running.needs_restart_for(&file)))
     }

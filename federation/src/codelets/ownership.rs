@@ -71,15 +71,16 @@ impl Codelets {
         only_if_available: bool,
         now: Time,
     ) -> Result<(), WorldError> {
-        let Some(placement) = self.placements.get_mut(&id) else { return Ok(()) };
-        let is_due = now >= placement.ask_after;
-        if is_due {
-            placement.ask_after = now + ASK_EVERY;
+        let mut next = self.placements.get(&id).map_or(now, |placement| placement.ask_after);
+        if now >= next {
+            let attributes = Some(vec![STATE, FAULT]);
+            let terms = Terms { attributes, only_if_available, timeout: ASK_EVERY, ..Terms::default() };
+            self.acquire(world, id, terms, now)?;
+            next = now + ASK_EVERY;
+            self.placements.entry(id).and_modify(|placement| placement.ask_after = next);
         }
-        self.retries.insert((placement.ask_after, id));
-        let attributes = Some(vec![STATE, FAULT]);
-        let terms = Terms { attributes, only_if_available, timeout: ASK_EVERY, ..Terms::default() };
-        if is_due { self.acquire(world, id, terms, now).map(drop) } else { Ok(()) }
+        self.retries.insert((next, id));
+        Ok(())
     }
 
     /// Takes what nobody owns of a host that has lost its owner, so that its codelet can carry on.

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::{Config, ConfigError};
 
 /// The tables that a reload applies.
-const RELOADED: [&str; 3] = ["sites", "dis", "timeouts"];
+const RELOADED: [&str; 4] = ["sites", "dis", "scripts", "timeouts"];
 
 impl Config {
     /// Whether its file had no settings.
@@ -18,6 +18,10 @@ impl Config {
     /// This configuration with what a reload takes from `file`, checked against the settings that stay.
     pub fn reloaded_from(&self, file: &Self) -> Result<Self, ConfigError> {
         let mut next = Self { dis: Vec::new(), timeouts: file.timeouts, sites: file.sites.clone(), ..self.clone() };
+        next.scripts = file.scripts.clone();
+        // The key stays, and each list starts with its own key's user.
+        next.rights.trusted.truncate(self.rights.key.iter().count());
+        next.rights.trusted.extend(file.rights.trusted.iter().skip(file.rights.key.iter().count()));
         for bridge in &file.dis {
             let mut filters = bridge.settings.accept.iter().chain(&bridge.settings.forward);
             let unknown = |error| bridge.error(format!("new `foms` need a restart, and without them: {error}"));
@@ -30,7 +34,8 @@ impl Config {
     /// The settings of `file` that differ from these and that no reload applies, by name.
     pub fn needs_restart_for(&self, file: &Self) -> Vec<String> {
         let mut names = Vec::new();
-        for (key, ours, theirs) in differences(&self.written, &file.written) {
+        let [ours, theirs] = [&self.written, &file.written].map(without_trust);
+        for (key, ours, theirs) in differences(&ours, &theirs) {
             match (ours, theirs) {
                 _ if RELOADED.contains(&key) => {}
                 (Some(Value::Table(ours)), Some(Value::Table(theirs))) => {
@@ -42,6 +47,15 @@ impl Config {
         }
         names
     }
+}
+
+/// A reload applies `trust`, and nothing else in `[rights]`.
+fn without_trust(written: &Table) -> Table {
+    let mut written = written.clone();
+    if let Value::Table(rights) = written.entry("rights").or_insert(Table::new().into()) {
+        rights.remove("trust");
+    }
+    written
 }
 
 fn differences<'a>(

@@ -1,6 +1,7 @@
 //! Where codelets run, whose run at all, and what they keep when they move or change.
 
 use serde_json::json;
+use simfed_federation::rights::Rules;
 use simfed_federation::rpr;
 use simfed_federation::world::{Owner, Terms};
 
@@ -194,4 +195,21 @@ fn a_gateway_that_stops_saves_the_latest_state() {
     let now = site.now;
     site.hubs().for_each(|hub| hub.end_codelets(now));
     assert_eq!(site.state(0, codelet)["n"], json!(7));
+}
+
+#[test]
+fn a_codelet_is_bound_by_the_rules_of_what_it_touches() {
+    let mut site = Site::new();
+    let (vault, admin) = (site.create(0, class::NODE, Some("vault")), UserKey::from_secret([3; 32]));
+    let rules = Rules { administer: vec![admin.user()], change: vec![admin.user()], extend: vec![admin.user()] };
+    site.edit(0, |world, editor, now| {
+        world.act_as(editor, Some(admin));
+        world.publishing(editor, &[class::RIGHTS], |world| world.attach(editor, vault, class::RIGHTS, now)).unwrap();
+    });
+    site.set(0, vault, &[(typed::RULES.id, typed::RULES.encode(&rules))]);
+    site.edit(0, |world, editor, _| world.act_as(editor, Some(trusted_key())));
+    let codelet = site.run("local vault = world.get('vault')\nvault:set({ Neighbours = { host } })");
+    let fault = site.fault(codelet);
+    assert!(fault.starts_with("line 2: ") && fault.contains(r#"the rules of "vault" do not let"#), "{fault}");
+    assert_eq!(site.object(0, vault).get(typed::NEIGHBOURS), None);
 }
