@@ -6,6 +6,7 @@
 mod bridging;
 mod captures;
 mod codec;
+mod codelets;
 mod footprint;
 mod growth;
 mod hla;
@@ -32,6 +33,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("zenoh", native::run_beside_zenoh),
     ("hla", hla::run),
     ("bridging", bridging::run),
+    ("codelets", codelets::run),
     ("footprint", footprint::run),
     ("captures", captures::run),
     ("replay", replay::run),
