@@ -180,6 +180,10 @@ impl Codelets {
         self.dirty.extend(self.placements.keys());
     }
 
+    pub fn member(&self) -> Member {
+        self.member
+    }
+
     /// Lets codelets write what another federate of this node owns, and take it without asking.
     pub fn add_partner(&mut self, member: Member) {
         self.partners.push(member);

@@ -2,7 +2,7 @@
 
 use super::Codelets;
 use super::exchange::{Action, Deed, Message, Order, at_line};
-use super::placement::Phase;
+use super::placement::{Phase, state_hash};
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::ClassId;
 use crate::time::Time;
@@ -162,6 +162,12 @@ impl Codelets {
             placement.own_state = Some(state);
             return Ok(());
         }
-        self.write(world, codelet, &vec![(STATE, typed::STATE.encode(&state.into()))], now, now)
+        if world.object(codelet).is_some_and(|object| placement.is_outdated(object)) {
+            self.stop(codelet);
+            return Ok(());
+        }
+        self.write(world, codelet, &vec![(STATE, typed::STATE.encode(&state.into()))], now, now)?;
+        self.placements.entry(codelet).and_modify(|it| it.shared_state = world.object(codelet).map(state_hash));
+        Ok(())
     }
 }

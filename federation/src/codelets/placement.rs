@@ -43,6 +43,8 @@ pub(super) struct Placement {
     pub log: VecDeque<String>,
     /// The state of one that is not owner-side, between its runs here.
     pub own_state: Option<String>,
+    /// The hash of `State` as an owner-side one started from it or last saved it.
+    pub shared_state: Option<blake3::Hash>,
     /// The objects that end with it.
     pub dependants: Vec<ObjectId>,
     /// When its script, its state and its host may next be asked for.
@@ -52,6 +54,17 @@ pub(super) struct Placement {
     pub verdict: Option<Verdict>,
     /// Whether its `Fault` has been given this node's reason, so that emptying it means "try again".
     is_fault_shown: bool,
+}
+
+impl Placement {
+    /// Whether `State` has been replaced behind the codelet's back, as by a store that has a later one.
+    pub fn is_outdated(&self, codelet: &Object) -> bool {
+        self.shared_state.is_some_and(|hash| hash != state_hash(codelet))
+    }
+}
+
+pub(super) fn state_hash(codelet: &Object) -> blake3::Hash {
+    blake3::hash(&codelet.value(STATE).unwrap_or_default())
 }
 
 #[derive(Debug, Default)]
@@ -113,13 +126,14 @@ impl Codelets {
         let is_new = self.take_spec(id, spec);
         let is_wanted = self.is_asked_for(world, id);
         let Some(placement) = self.placements.get(&id) else { return };
+        let is_outdated = placement.phase == Phase::Running && placement.is_outdated(codelet);
         let (phase, is_forgiven) = (placement.phase, is_forgiven && placement.is_fault_shown);
         if placement.standing == Standing::Failed && (is_new || is_wanted || is_forgiven) {
             self.set_standing(world, id, (Standing::Waiting, "it is about to start again".into()), now);
         }
         match phase {
             Phase::Stopping => return,
-            Phase::Running if is_new || is_wanted => return self.stop(id),
+            Phase::Running if is_new || is_wanted || is_outdated => return self.stop(id),
             Phase::Idle if is_wanted => self.hand_over(world, id, now),
             _ => {}
         }
@@ -241,11 +255,14 @@ impl Codelets {
             state: own_state.unwrap_or_else(|| text(codelet, typed::STATE)),
             shares_state,
         };
+        let shared_state = shares_state.then(|| state_hash(codelet));
         match self.runtime(world) {
             Ok(running) => {
                 running.codelets += 1;
                 running.orders.push(Order::Start(start.into()));
-                self.placements.entry(id).and_modify(|placement| placement.phase = Phase::Running);
+                self.placements
+                    .entry(id)
+                    .and_modify(|placement| (placement.phase, placement.shared_state) = (Phase::Running, shared_state));
                 self.set_standing(world, id, (Standing::Running, String::new()), now);
             }
             Err(error) => self.fail(world, id, format!("cannot start the scripts' thread: {error}"), now),

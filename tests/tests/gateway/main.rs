@@ -2,6 +2,7 @@
 
 mod api;
 mod checking;
+mod codelets;
 mod console;
 mod extending;
 mod federation;

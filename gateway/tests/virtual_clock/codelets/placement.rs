@@ -213,3 +213,14 @@ fn a_codelet_is_bound_by_the_rules_of_what_it_touches() {
     assert!(fault.starts_with("line 2: ") && fault.contains(r#"the rules of "vault" do not let"#), "{fault}");
     assert_eq!(site.object(0, vault).get(typed::NEIGHBOURS), None);
 }
+
+/// A store that joins with a later value puts it in place, and leaves its owner as it is.
+#[test]
+fn a_state_that_is_replaced_under_a_running_codelet_wins() {
+    let mut site = Site::new();
+    let (codelet, member) = (site.run(COUNTER), site.hub(0).codelets.member());
+    let later = typed::STATE.encode(&r#"{"n": 1000}"#.into());
+    site.edit(0, |world, _, now| world.update(member, codelet, &[(typed::STATE.id, &later)], now, now).unwrap());
+    site.wait(3.0);
+    assert!(site.state(0, codelet)["n"].as_u64() > Some(1000));
+}
