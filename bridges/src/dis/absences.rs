@@ -110,3 +110,28 @@ impl Absences {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use simfed_pdus::dis::{EntityId, EntityState, Pdu, Timestamp};
+
+    use super::*;
+
+    #[test]
+    fn the_latest_are_kept_once_each_and_the_oldest_give_way() {
+        let bytes = Pdu::new(7, 1, Timestamp(0), EntityState::default()).to_bytes().unwrap();
+        let key =
+            |number: usize| DisKey { exercise: 1, entity: EntityId::new(1, (number >> 16) as u16, number as u16) };
+        let mut absences = Absences::default();
+        // The first is heard again now and then.
+        for number in (0..MOST_ABSENCES + 1000).map(|it| if it % 30_000 == 0 { 0 } else { it }) {
+            absences.note(0, key(number), Cause::Rejected, EntityStateView::new(&bytes).unwrap(), None, Time::ZERO);
+        }
+        absences.forget(0, key(5000));
+        for (number, is_kept) in [(0, true), (1, false), (2000, true), (5000, false), (MOST_ABSENCES + 999, true)] {
+            let found = absences.search(0..MOST_ABSENCES, |it, _| it == key(number)).count();
+            assert_eq!((absences.get(0, key(number)).is_some(), found), (is_kept, is_kept.into()), "{number}");
+        }
+        assert!(absences.numbers.len() <= MOST_ABSENCES);
+    }
+}

@@ -27,6 +27,7 @@ impl Networks {
     pub fn add_bridge(&mut self, world: &mut World, settings: Settings) {
         let (member, (counters, outbox, outlet)) = (world.join(&settings.name), Default::default());
         let bridge = Bridge { settings, member, counters, outbox, outlet, duty: None };
+        world.review_in_slices(member);
         bridge.subscribe(world);
         self.bridges.push(bridge);
     }
@@ -84,7 +85,7 @@ impl Bridge {
     /// Forgets what the former audience was told, with no goodbye: the new one must not hear of it.
     fn start_afresh(&mut self, world: &mut World) {
         [OBJECT_ROOT, INTERACTION_ROOT].into_iter().for_each(|root| world.unsubscribe(self.member, root));
-        world.read(self.member, |_, _| {});
+        world.forget_scope(self.member);
         self.outbox.iter().for_each(|unsent| self.counters.count_dropped_pdus(DropReason::QueueFull, unsent));
         (self.outbox, self.outlet) = (Default::default(), outlet::State::default());
     }

@@ -35,6 +35,7 @@ enum Progress {
 impl Client {
     pub fn join(world: &mut World, name: &str, key: Option<UserKey>, exercise: Option<u8>, bell: Waker) -> Self {
         let actor = Actor::join(world, name, key);
+        world.review_in_slices(actor.member);
         world.set_exercise(actor.member, exercise);
         Self { actor, exercise: exercise.unwrap_or(1), classes: Vec::new(), feed: Feed::new(bell) }
     }
@@ -53,6 +54,7 @@ impl Client {
         let is_shown = |object: &Object| {
             world.is_in_scope(actor.member, object) || (subscribes && object.is_held_by(actor.id, PRIVILEGE_TO_DELETE))
         };
+        self.feed.is_held_back &= subscribes && world.unreviewed(actor.member).is_some();
         self.feed.collect(world, is_shown, now, counts)
     }
 
@@ -130,8 +132,9 @@ impl Client {
         self.classes.iter().filter(|it| !classes.contains(it)).for_each(|&class| world.unsubscribe(member, class));
         world.set_filter(member, filter);
         (self.classes, self.feed.period, self.feed.form) = (classes, period, form);
-        // This only settles the scope. The snapshot says what is in it.
+        // This only settles the scope, or in a large world begins to. The snapshot says what is in it.
         world.read(member, |_, _| {});
+        self.feed.is_held_back = true;
         self.feed.start_snapshot(world, counts);
         Ok(())
     }
@@ -167,6 +170,7 @@ impl Client {
             }
         }
         let mut newest = None;
+        feed.is_held_back &= world.unreviewed(self.actor.member).is_some();
         world.read(self.actor.member, |world, notice| match notice {
             // Its first values came with its arrival.
             Notice::Updated(object, _) if object.version() == 1 && newest == Some(object.id()) => {}
@@ -174,6 +178,8 @@ impl Client {
                 feed.mark(object.slot());
                 take_reliable(feed, object, update, counts);
             }
+            Notice::Discovered(object, _) if feed.is_held_back => feed.mark(object.slot()),
+            Notice::LeftScope(..) if feed.is_held_back => {}
             Notice::Discovered(object, _) => {
                 newest = Some(object.id());
                 feed.push_arrival(counts, object);

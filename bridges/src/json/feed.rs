@@ -20,6 +20,7 @@ const MOST_BYTES: usize = 16 << 20;
 /// How much is copied out of the world at a time, which forwarding waits for.
 const BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 256 << 10;
+const HELD_BACK_PAUSE: Duration = Duration::from_millis(10);
 
 /// How objects are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -131,6 +132,8 @@ enum Sleep {
 pub(super) struct Feed {
     pub form: Form,
     pub period: Duration,
+    /// The snapshot waits until the world has settled the scope.
+    pub is_held_back: bool,
     events: VecDeque<Item>,
     bytes: usize,
     /// Once an event has been dropped all later ones are, until the client has caught up, so there is one gap.
@@ -160,6 +163,7 @@ impl Feed {
             next_round,
             is_snapshot: false,
             stale: Vec::new(),
+            is_held_back: false,
             bell,
             sleep,
         }
@@ -258,7 +262,7 @@ impl Feed {
         if self.round.is_none() && now >= self.next_round && !self.marked.is_clear() {
             (self.round, self.next_round) = (Some(0), now + self.period);
         }
-        if let Some(start) = self.round.filter(|_| self.events.is_empty()) {
+        if let Some(start) = self.round.filter(|_| self.events.is_empty() && !self.is_held_back) {
             // Slots that show nothing take time too.
             let end = self.marked.len().min(start + 256 * BATCH_ITEMS);
             let (mut slot, mut looks) = (start, 0);
@@ -283,6 +287,7 @@ impl Feed {
         }
         let pause;
         (self.sleep, pause) = match self.round.is_some() || !self.events.is_empty() {
+            true if self.is_held_back && self.events.is_empty() => (Sleep::UntilAnEvent, Some(HELD_BACK_PAUSE)),
             true => (Sleep::Awake, Some(Duration::ZERO)),
             false if self.marked.is_clear() => (Sleep::UntilAnything, None),
             false => (Sleep::UntilAnEvent, Some(self.next_round.since(now))),

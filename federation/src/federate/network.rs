@@ -57,6 +57,10 @@ impl Network {
         let mut is_flushed = true;
         while let Some(deadline) = self.round(is_flushed) {
             shared.progress.notify_waiters();
+            if self.groups.is_some() {
+                // The runtime learns that a pool's socket has filled only when it has a turn, which a busy one denies it.
+                tokio::task::yield_now().await;
+            }
             // Those who wait with a deadline of their own count on a round now and then.
             timer.as_mut().reset(shared.clock.instant(deadline.min(shared.clock.now() + RETRY)).into());
             let mut attention = pin!(shared.attention.notified());

@@ -121,7 +121,7 @@ impl Delegate {
             return replica.speak_for(world, far, now);
         }
         for node in world.set_voices(far) {
-            let slots = world.mourn(self.member, node, &self.liveness(world), now);
+            let slots = world.mourn(self.member, node, 0..world.slots(), &self.liveness(world), now);
             slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
         }
     }

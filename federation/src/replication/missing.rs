@@ -29,6 +29,12 @@ impl Missing {
         self.holes.keys().next().copied()
     }
 
+    /// Whether a datagram has yet to come.
+    #[inline]
+    pub fn lacks(&self, number: u64) -> bool {
+        number > self.tail || self.holes.range(..=number).next_back().is_some_and(|(_, hole)| hole.last >= number)
+    }
+
     /// Learns that all up to `last` have been sent, and returns how many of them are newly missed.
     #[inline]
     pub fn extend_to(&mut self, last: u64, ask_at: impl FnOnce() -> Time) -> u64 {
@@ -120,6 +126,8 @@ mod tests {
             let mut asked = Vec::new();
             missing.ask(Time::ZERO, Time::ZERO, usize::MAX, |first, last| asked.extend(first..=last));
             assert!(asked.iter().eq(&expected));
+            missing.tail = 1000;
+            assert_eq!(missing.lacks(last + 1), expected.contains(&(last + 1)));
         }
     }
 }

@@ -81,6 +81,7 @@ pub struct Replica {
     /// Nothing needs repair before this.
     repair_at: Time,
     wants: repair::Wants,
+    sweep: repair::Sweep,
     estate: succession::Estate,
     classes: classes::Classes,
     is_overrun: bool,
@@ -113,6 +114,7 @@ impl Replica {
             publisher,
             repair_at: Time::NEVER,
             wants: repair::Wants::default(),
+            sweep: repair::Sweep::default(),
             estate: succession::Estate::default(),
             classes: classes::Classes::new(world),
             is_overrun: false,

@@ -52,6 +52,8 @@ pub struct Peer {
     pub(super) highest_serial: u64,
     pub(super) control_serial: u64,
     pub(super) slowed_at: Time,
+    /// Until then, what its heartbeat says that it has sent to the pool is likely to be waiting in our sockets.
+    pub(super) pool_read_at: Time,
     pub(super) events: Option<Events>,
     /// The state streams that it has and we hear.
     pub(super) states: BTreeMap<Stream, State>,
@@ -116,6 +118,7 @@ impl Peer {
             highest_serial: 0,
             control_serial: 0,
             slowed_at: Time::ZERO,
+            pool_read_at: Time::ZERO,
             events: None,
             states: BTreeMap::new(),
             tails: BTreeMap::new(),

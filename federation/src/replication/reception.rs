@@ -6,6 +6,7 @@ use simfed_pdus::native::{self, Covered, Datagram, Fragment, Record, Slow, Strea
 
 use super::missing::Missing;
 use super::peer::{Events, State};
+use super::repair::OTHER_SOCKETS;
 use super::{News, Rejection, Replica};
 use crate::time::Time;
 use crate::world::{NodeId, World};
@@ -69,8 +70,17 @@ impl Replica {
             .filter(|peer| peer.is_alive() && serial >= peer.least_serial)
             .ok_or(Rejection::Stranger)?;
         peer.datagrams_received += 1;
-        if serial > peer.highest_serial {
+        let is_newest = serial > peer.highest_serial;
+        if is_newest {
             (peer.highest_serial, peer.heard_at) = (serial, now);
+        }
+        // The pool has sockets of its own, so what waits in a busy one is overtaken by whatever comes by another.
+        let is_overtaken =
+            !is_newest && stream.group() != 0 && peer.missing(stream).is_some_and(|it| it.lacks(sequence));
+        if is_overtaken && serial < peer.control_serial {
+            peer.pool_read_at = now + OTHER_SOCKETS.min(self.settings.heartbeat / 4);
+        }
+        if is_newest || is_overtaken {
             let is_behind = now.since(peer.local_time(sent_at)) > TOLERABLE_LAG || std::mem::take(&mut self.is_overrun);
             if is_behind && now >= peer.slowed_at + SLOW_EVERY {
                 peer.slowed_at = now;

@@ -19,13 +19,22 @@ const WANT_AFTER: Duration = Duration::from_millis(150);
 const CONFIRM_AFTER: Duration = Duration::from_secs(2);
 /// A version that no record exceeds, for a want that only an answer can satisfy.
 const UNASKED: u64 = u64::MAX;
-const OTHER_SOCKETS: Duration = Duration::from_millis(30);
+pub(super) const OTHER_SOCKETS: Duration = Duration::from_millis(30);
+const SWEEP_SLICE: usize = 4096;
 const GRAIN: Duration = Duration::from_millis(2);
 
 /// Objects about which we need a particular node's word, each with the version that it must exceed and when to ask.
 /// Those under our own id are objects on which another node needs ours.
 #[derive(Debug, Default)]
 pub(super) struct Wants(BTreeMap<(NodeId, ObjectId), (u64, Time)>);
+
+/// A search for the objects that snapshots have not mentioned.
+#[derive(Debug, Default)]
+pub(super) struct Sweep {
+    /// The version at which the snapshot of each node's stream began.
+    versions: BTreeMap<(NodeId, Stream), u64>,
+    next_slot: usize,
+}
 
 impl Wants {
     #[inline]
@@ -89,6 +98,10 @@ impl Replica {
                 if self.settings.passive && stream != Stream::EVENTS {
                     missing.remove(0, missing.tail);
                 }
+                if stream.group() != 0 && now < peer.pool_read_at && missing.first().is_some() {
+                    next = next.min(peer.pool_read_at);
+                    continue;
+                }
                 next = next.min(missing.ask(now, again_at, MOST_PER_PASS, |first, last| {
                     if self.settings.passive {
                         return hopeless.push((of, last));
@@ -112,36 +125,33 @@ impl Replica {
     }
 
     /// Asks about the objects that a snapshot should have mentioned and did not: they have ended or moved unheard.
+    /// Each call looks at one slice of the world, for all the snapshots that had ended when the first slice was due.
     fn sweep(&mut self, world: &World, now: Time) {
-        let sweeps = self.peers.values_mut().flat_map(|peer| {
-            let node = peer.node;
-            peer.states.iter_mut().filter_map(move |(stream, state)| {
-                std::mem::take(&mut state.needs_sweep).then_some(((node, *stream), state.snapshot_version))
-            })
-        });
-        let sweeps: BTreeMap<_, _> = sweeps.collect();
-        if sweeps.is_empty() {
-            return;
-        }
-        let is_unmentioned = |object: &&Object| {
-            sweeps
-                .get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)))
-                .is_some_and(|&version| object.stamp <= version)
-        };
-        let room = MOST_WANTS.saturating_sub(self.wants.0.len() + 1);
-        let unmentioned: Vec<_> =
-            world.objects().filter(is_unmentioned).map(|object| (object.keeper(), object.id())).collect();
-        unmentioned.iter().take(room).for_each(|&(node, object)| self.want(node, object, 0, now));
-        // The rest are taken up when these have been answered.
-        if unmentioned.len() > room {
-            for (node, stream) in sweeps.into_keys() {
-                self.peers
-                    .get_mut(&node)
-                    .and_then(|peer| peer.states.get_mut(&stream))
-                    .into_iter()
-                    .for_each(|state| state.needs_sweep = true);
+        let Sweep { mut versions, mut next_slot } = std::mem::take(&mut self.sweep);
+        if versions.is_empty() {
+            next_slot = 0;
+            for peer in self.peers.values_mut() {
+                for (stream, state) in peer.states.iter_mut().filter(|(_, state)| state.needs_sweep) {
+                    state.needs_sweep = false;
+                    versions.insert((peer.node, *stream), state.snapshot_version);
+                }
             }
         }
+        // With no room it goes on when some have been answered.
+        if versions.is_empty() || self.wants.0.len() + SWEEP_SLICE >= MOST_WANTS {
+            return self.sweep = Sweep { versions, next_slot };
+        }
+        let is_unmentioned = |object: &&Object| {
+            let version = versions.get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)));
+            version.is_some_and(|&version| object.stamp <= version)
+        };
+        let unmentioned: Vec<_> = world.objects_in(next_slot..next_slot + SWEEP_SLICE).filter(is_unmentioned).collect();
+        next_slot += SWEEP_SLICE;
+        if next_slot >= world.slots() {
+            versions.clear();
+        }
+        unmentioned.into_iter().for_each(|object| self.want(object.keeper(), object.id(), 0, now));
+        (self.sweep, self.repair_at) = (Sweep { versions, next_slot }, now);
     }
 
     /// Takes a control record from a living peer.

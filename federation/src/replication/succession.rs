@@ -18,6 +18,9 @@ const TOMBSTONE_LIFE: Duration = Duration::from_secs(60);
 const CLAIM_STEP: Duration = Duration::from_millis(150);
 const LONGEST_CLAIM_WAIT: Duration = Duration::from_secs(2);
 
+/// How many slots are mourned, or objects claimed, before other work has its turn.
+const SLICE: usize = 512;
+
 /// Keeps a late record from bringing an object back.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tombstone {
@@ -50,6 +53,9 @@ pub(super) struct Estate {
     claims: BTreeSet<(Time, ObjectId)>,
     /// When each DIS entity whose gateway has died times out, unless another gateway hears it.
     silences: Deadlines,
+    /// Dead nodes, each with the slot at which the search for its objects goes on.
+    mourned: Vec<(NodeId, usize)>,
+    mourned_at: Time,
 }
 
 impl Estate {
@@ -101,7 +107,8 @@ impl Estate {
     }
 
     pub fn next_deadline(&self) -> Time {
-        self.claims.first().map_or(Time::NEVER, |(at, _)| *at).min(self.silences.next())
+        let mourning = if self.mourned.is_empty() { Time::NEVER } else { self.mourned_at };
+        self.claims.first().map_or(Time::NEVER, |(at, _)| *at).min(self.silences.next()).min(mourning)
     }
 }
 
@@ -110,10 +117,21 @@ fn silent_until(object: &Object) -> Time {
 }
 
 impl Replica {
-    /// Deals with all that a dead node had a part in.
+    /// Deals with all that a dead node had a part in: in a small world at once, and otherwise a slice at each deadline.
     pub(super) fn mourn(&mut self, world: &mut World, node: NodeId, now: Time) {
-        let slots = world.mourn(self.member, node, &Self::liveness(self.node, &self.peers, world.voices()), now);
+        self.estate.mourned.retain(|(earlier, _)| *earlier != node);
+        self.estate.mourned.push((node, 0));
+        self.go_on_mourning(world, now);
+    }
+
+    fn go_on_mourning(&mut self, world: &mut World, now: Time) {
+        let Some((node, start)) = self.estate.mourned.pop() else { return };
+        let end = start + SLICE;
+        let slots =
+            world.mourn(self.member, node, start..end, &Self::liveness(self.node, &self.peers, world.voices()), now);
         slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
+        self.estate.mourned.extend((end < world.slots()).then_some((node, end)));
+        self.estate.mourned_at = now;
     }
 
     /// Arranges for what no living node answers for to be claimed, or to time out.
@@ -132,7 +150,9 @@ impl Replica {
     }
 
     pub(super) fn settle_estate(&mut self, world: &mut World, now: Time) {
-        while let Some(&(_, id)) = self.estate.claims.first().filter(|(at, _)| *at <= now) {
+        self.go_on_mourning(world, now);
+        for _ in 0..SLICE {
+            let Some(&(_, id)) = self.estate.claims.first().filter(|(at, _)| *at <= now) else { break };
             self.estate.claims.pop_first();
             world.take_custody(id, now);
         }

@@ -282,7 +282,7 @@ impl World {
     }
 
     fn watches(&self) -> impl Iterator<Item = &Watch> {
-        self.seats.iter().flatten().filter_map(|seat| seat.progress.watch.as_deref())
+        self.readers.iter().filter_map(|&reader| self.seat(reader).progress.watch.as_deref())
     }
 
     pub(crate) fn is_focus(&self, id: ObjectId) -> bool {

@@ -270,6 +270,9 @@ impl World {
     #[inline]
     pub(super) fn record(&mut self, through: Member, time: Time, what: What, payload: Payload) {
         self.journal.note(through, time, what, payload);
+        if let What::Description { slot } = what {
+            self.note_holdings(slot);
+        }
         self.follow(what, time);
     }
 

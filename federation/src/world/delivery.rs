@@ -29,9 +29,11 @@ impl World {
     pub fn read_with_envelopes(&mut self, member: Member, mut tell: impl FnMut(&World, Notice<'_>, Envelope<'_>)) {
         let written = self.journal.changes.len();
         let mut watch = self.take_watch(member);
-        let progress = &mut self.seat_mut(member).progress;
-        let (from, review) = (mem::replace(&mut progress.read, written), mem::take(&mut progress.review));
-        if !review && watch.is_none() && self.journal.changes[from..].iter().all(|change| change.is_own_update(member))
+        let from = mem::replace(&mut self.seat_mut(member).progress.read, written);
+        let review = self.unreviewed(member).map(|_| self.take_review(member));
+        if review.is_none()
+            && watch.is_none()
+            && self.journal.changes[from..].iter().all(|change| change.is_own_update(member))
         {
             return;
         }
@@ -45,8 +47,8 @@ impl World {
                 tell(self, notice, Envelope { tag: self.tag_of(change), to });
             }
         }
-        if review {
-            self.objects()
+        if let Some(slots) = review {
+            self.objects_in(slots)
                 .filter_map(|object| reader.review(object))
                 .for_each(|notice| tell(self, notice, Envelope { tag: &[], to: member }));
         }
@@ -76,8 +78,8 @@ impl World {
     /// Ends the turn and forgets its changes. Every federate that subscribes must have read them.
     #[inline]
     pub fn end_turn(&mut self) {
-        for seat in self.seats.iter_mut().flatten() {
-            seat.progress.read = 0;
+        for reader in &self.readers {
+            self.seats[reader.0].iter_mut().for_each(|seat| seat.progress.read = 0);
         }
         self.journal.clear();
         self.store.release_removed();

@@ -48,6 +48,7 @@ impl World {
     pub fn join_as_guest(&mut self, host: Member, name: impl Into<String>) -> Member {
         let guest = self.join(name);
         self.seat_mut(guest).host = Some(host);
+        self.readers.pop();
         guest
     }
 
@@ -56,6 +57,6 @@ impl World {
     }
 
     pub(super) fn hosts(&self, host: Member, guest: FederateId) -> bool {
-        self.seats.iter().flatten().any(|seat| seat.id == guest && seat.host == Some(host))
+        self.member_of(guest).is_some_and(|guest| self.seat(guest).host == Some(host))
     }
 }

@@ -3,8 +3,8 @@
 use fixedbitset::FixedBitSet;
 
 use super::area::Watch;
-use super::ids::{FederateId, ObjectId};
-use super::{World, WorldError};
+use super::ids::{FederateId, ObjectId, Owner};
+use super::{Object, World, WorldError};
 use crate::filter::Filter;
 use crate::rights::UserKey;
 use crate::rpr;
@@ -71,6 +71,10 @@ pub(super) struct Progress {
     pub read: usize,
     /// Its interest changed, so every object must be judged again.
     pub review: bool,
+    /// Its reviews may be done in slices.
+    pub is_sliced: bool,
+    /// The slot at which a review in slices goes on.
+    pub resume_at: Option<usize>,
     pub watch: Option<Box<Watch>>,
 }
 
@@ -85,6 +89,8 @@ pub(super) struct Seat {
     pub published: Vec<Declaration>,
     pub interest: Interest,
     pub progress: Progress,
+    /// The slots of the objects that it owns a part of, and of some that it did.
+    pub holdings: FixedBitSet,
 }
 
 fn declare(list: &mut Vec<Declaration>, class: ClassId, attributes: Option<&[AttributeId]>) {
@@ -104,12 +110,15 @@ impl World {
             published: Vec::new(),
             interest: Interest::default(),
             progress: Progress { read: self.journal.changes.len(), ..Progress::default() },
+            holdings: FixedBitSet::new(),
         };
         let index = self.seats.iter().position(Option::is_none).unwrap_or_else(|| {
             self.seats.push(None);
             self.seats.len() - 1
         });
         self.seats[index] = Some(seat);
+        self.by_number.insert(self.joined, Member(index));
+        self.readers.push(Member(index));
         Member(index)
     }
 
@@ -119,12 +128,53 @@ impl World {
         self.bequeath(member, now);
         self.journal.forget_notices(member);
         self.reserved_names.retain(|_, reserver| *reserver != member);
+        self.by_number.remove(&self.federate_id(member).number);
+        self.readers.retain(|&reader| reader != member);
         self.seats[member.0] = None;
         self.reconsider_derived();
     }
 
     pub(super) fn members(&self) -> impl Iterator<Item = (Member, FederateId)> {
         self.seats.iter().enumerate().filter_map(|(index, seat)| Some((Member(index), seat.as_ref()?.id)))
+    }
+
+    /// The member of a federate that is joined to this node.
+    #[inline]
+    pub fn member_of(&self, federate: FederateId) -> Option<Member> {
+        (federate.node == self.node).then(|| self.by_number.get(&federate.number).copied())?
+    }
+
+    /// Those of some federates that are joined here, once each and in the order of [`Self::members`].
+    pub(super) fn members_among(&self, federates: impl Iterator<Item = FederateId>) -> Vec<(Member, FederateId)> {
+        let mut members: Vec<_> = federates.filter_map(|it| Some((self.member_of(it)?, it))).collect();
+        members.sort_unstable_by_key(|(member, _)| member.0);
+        members.dedup();
+        members
+    }
+
+    /// How many federates are joined to this node.
+    #[inline]
+    pub fn federate_count(&self) -> usize {
+        self.by_number.len()
+    }
+
+    /// Notes the federates that own a part of an object which is new or has new tenures.
+    pub(super) fn note_holdings(&mut self, slot: usize) {
+        for tenure in self.store.at(slot).tenures.iter() {
+            if let Owner::Federate(federate) = tenure.owner
+                && let Some(member) = self.member_of(federate)
+            {
+                self.seats[member.0].iter_mut().for_each(|seat| seat.holdings.grow_and_insert(slot));
+            }
+        }
+    }
+
+    /// The objects of which a federate owns a part. This does not search the world.
+    pub fn holdings(&self, member: Member) -> impl Iterator<Item = &Object> {
+        let (seat, owner) = (self.seat(member), Owner::Federate(self.federate_id(member)));
+        let is_held = move |object: &&Object| object.tenures.iter().any(|tenure| tenure.owner == owner);
+        debug_assert!(self.objects_in(0..4096).filter(is_held).all(|object| seat.holdings.contains(object.slot())));
+        seat.holdings.ones().filter_map(|slot| self.object_at(slot)).filter(is_held)
     }
 
     #[inline]
@@ -219,11 +269,6 @@ impl World {
     /// Keeps [`Update::previous`](super::Update::previous) for a federate that wants heartbeats too.
     pub fn keep_previous_states(&mut self, member: Member, keep: bool) {
         self.change_interest(member, |interest| interest.compares = keep);
-    }
-
-    /// Judges every object again, since classes have been added.
-    pub(super) fn review_all(&mut self) {
-        self.seats.iter_mut().flatten().for_each(|seat| seat.progress.review |= !seat.interest.classes.is_empty());
     }
 
     pub(super) fn change_interest(&mut self, member: Member, change: impl FnOnce(&mut Interest)) {

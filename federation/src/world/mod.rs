@@ -48,6 +48,7 @@ mod object;
 mod ownership;
 mod persistence;
 mod remote;
+mod review;
 mod store;
 mod tenures;
 mod tree;
@@ -129,6 +130,11 @@ pub struct World {
     store: store::Store,
     journal: journal::Journal,
     seats: Vec<Option<member::Seat>>,
+    /// The member of each federate, by its number.
+    by_number: foldhash::HashMap<u32, Member>,
+    /// The members that are no guests.
+    readers: Vec<Member>,
+    reviews: review::Reviews,
     joined: u32,
     registered: u64,
     reserved_names: foldhash::HashMap<Box<str>, Member>,
@@ -160,6 +166,9 @@ impl World {
             store: store::Store::new(limits),
             journal: journal::Journal::default(),
             seats: Vec::new(),
+            by_number: Default::default(),
+            readers: Vec::new(),
+            reviews: Default::default(),
             joined: 0,
             registered: 0,
             reserved_names: Default::default(),
@@ -206,6 +215,7 @@ impl World {
     pub fn next_deadline(&self) -> Time {
         self.desk
             .deadline
+            .min(self.reviews.deadline)
             .min(self.next_crossing())
             .min(self.derived.next_deadline())
             .min(self.carrying.next_deadline())
@@ -215,6 +225,7 @@ impl World {
     /// out of areas, and moves children with their parents. It is cheap to call in every turn.
     pub fn on_time(&mut self, now: Time) {
         self.now = self.now.max(now);
+        self.reviews = Default::default();
         self.tend_requests(now);
         self.expire_derived(now);
         self.carry(now);

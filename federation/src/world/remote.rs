@@ -358,16 +358,19 @@ impl World {
         self.hear_negotiation(negotiation, now);
     }
 
-    /// Deals with all that a dead node had a part in, and returns the slots of what lives on.
+    /// Deals with what a dead node had a part in among some slots, and returns the slots of what lives on.
     pub(crate) fn mourn(
         &mut self,
         through: Member,
         node: NodeId,
+        slots: std::ops::Range<usize>,
         is_alive: &impl Fn(NodeId) -> bool,
         now: Time,
     ) -> Vec<usize> {
-        self.forget_requests_of(node);
-        let concerned = self.objects().filter(|object| object.nodes().any(|it| it == node));
+        if slots.start == 0 {
+            self.forget_requests_of(node);
+        }
+        let concerned = self.objects_in(slots).filter(|object| object.nodes().any(|it| it == node));
         let mut slots: Vec<_> = concerned.map(Object::slot).collect();
         slots.retain(|&slot| self.outlive(through, slot, is_alive, now));
         slots

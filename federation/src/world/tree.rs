@@ -24,6 +24,8 @@ pub const DEEPEST_TREE: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Tree {
+    /// The slots of the objects that bear on it, and of some that did.
+    indexed: fixedbitset::FixedBitSet,
     /// By child.
     links: HashMap<ObjectId, Link>,
     /// Those that declare each parent, which need not exist.
@@ -178,7 +180,7 @@ impl World {
 
     /// Indexes the objects whose classes have only now become known.
     pub(super) fn index_all(&mut self) {
-        for slot in 0..self.slots() {
+        for slot in std::mem::take(&mut self.tree.indexed).into_ones() {
             if self.object_at(slot).is_some() {
                 self.follow_in_tree(slot, self.now);
             }
@@ -187,6 +189,7 @@ impl World {
 
     #[cold]
     fn index(&mut self, slot: usize, time: Time) {
+        self.tree.indexed.grow_and_insert(slot);
         let object = self.store.at(slot);
         let (id, has) = (object.id, |class| !object.removed && self.carries(object, class));
         let parent = object.get(typed::PARENT).flatten().filter(|_| has(class::NODE));

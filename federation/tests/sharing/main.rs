@@ -2,6 +2,7 @@
 
 mod area;
 mod cells;
+mod large;
 mod ownership;
 #[cfg(feature = "store")]
 mod persistence;

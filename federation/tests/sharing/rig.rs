@@ -1,5 +1,6 @@
 //! Nodes joined by queues, and federates that note what they are told.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::DVec3;
@@ -47,6 +48,8 @@ pub struct Node {
 pub struct Net {
     pub nodes: Vec<Node>,
     pub now: Time,
+    /// If there is one, the pool's datagrams wait here and are read one in a turn, as from a busy socket.
+    pub backlog: Option<VecDeque<(u16, Vec<u8>)>>,
     pool: u16,
     logs: Vec<(Federate, Vec<(Time, Told)>)>,
     in_flight: Vec<(u16, Vec<u8>)>,
@@ -55,7 +58,7 @@ pub struct Net {
 impl Net {
     pub fn new(nodes: usize, pool: u16) -> Self {
         let now = Time::ZERO + Duration::from_secs(1000);
-        let mut net = Self { nodes: Vec::new(), now, pool, logs: Vec::new(), in_flight: Vec::new() };
+        let mut net = Self { nodes: Vec::new(), now, backlog: None, pool, logs: Vec::new(), in_flight: Vec::new() };
         (0..nodes).for_each(|_| net.add_node());
         net.run(1.0);
         net
@@ -193,13 +196,18 @@ impl Net {
                     .min(node.guest_due)
                     .min(node.resources.next_deadline())
             });
-            let next = if self.in_flight.is_empty() { deadlines.fold(end, Time::min) } else { self.now };
+            let is_quiet = self.in_flight.is_empty() && self.backlog.as_ref().is_none_or(VecDeque::is_empty);
+            let next = if is_quiet { deadlines.fold(end, Time::min) } else { self.now };
             self.now = next.max(self.now + LATENCY).min(end);
         }
     }
 
     fn turn(&mut self) {
-        let (arriving, now) = (std::mem::take(&mut self.in_flight), self.now);
+        let (mut arriving, now) = (std::mem::take(&mut self.in_flight), self.now);
+        if let Some(backlog) = &mut self.backlog {
+            backlog.extend(arriving.extract_if(.., |(group, _)| *group != 0));
+            arriving.extend(backlog.pop_front());
+        }
         for (index, Node { world, replica, resources, guest, guest_due, is_cut_off, forgery }) in
             self.nodes.iter_mut().enumerate()
         {

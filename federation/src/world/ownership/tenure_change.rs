@@ -25,6 +25,11 @@ impl Before {
     }
 }
 
+/// The federates that hold a part of an object, some of them more than once.
+pub(super) fn holders(object: &Object) -> impl Iterator<Item = FederateId> {
+    object.tenures.iter().filter_map(|tenure| Object::holder(tenure.owner, object.updated_by))
+}
+
 impl World {
     /// Passes attributes that this node answers for to a new owner, under a higher epoch.
     pub(in crate::world) fn pass(
@@ -71,6 +76,7 @@ impl World {
 
     /// Tells the federates that have gained or lost, and moves every request about the object on.
     pub(in crate::world) fn tenures_changed(&mut self, slot: usize, before: &Before, is_imposed: bool, now: Time) {
+        self.note_holdings(slot);
         let object = self.store.at(slot);
         let id = object.id;
         let changed: Vec<_> =
@@ -79,7 +85,8 @@ impl World {
             before.tenures.pairs(&object.tenures).any(|(old, new)| new.epoch > old.epoch && !new.owner.is_nobody());
         self.desk.totals.transfers += u64::from(is_transfer);
 
-        for (member, federate) in self.members().collect::<Vec<_>>() {
+        let holders_before = before.tenures.iter().filter_map(|it| Object::holder(it.owner, before.speaker));
+        for (member, federate) in self.members_among(holders_before.chain(holders(object))) {
             let had = |attribute| before.holder(attribute) == Some(federate);
             let moved = |gained: bool| {
                 let is_moved = |&it: &AttributeId| had(it) != gained && object.is_held_by(federate, it) == gained;
@@ -128,7 +135,8 @@ impl World {
     /// A grant can arrive for a federate that has resigned since it asked.
     fn renounce_for_the_departed(&mut self, id: ObjectId, now: Time) {
         let Some(object) = self.store.by_id(id) else { return };
-        let has_left = |owner| matches!(owner, Owner::Federate(it) if it.node == self.node && self.members().all(|(_, each)| each != it));
+        let has_left =
+            |owner| matches!(owner, Owner::Federate(it) if it.node == self.node && self.member_of(it).is_none());
         let stray: Vec<_> = self.attributes_of(object).filter(|&attribute| has_left(object.owner(attribute))).collect();
         if !stray.is_empty() {
             self.pass(id, &stray, Owner::Nobody { custodian: self.node }, None, now);
@@ -157,8 +165,7 @@ impl World {
     /// Deals with what a resigning federate owns as if it had died.
     pub(in crate::world) fn bequeath(&mut self, member: Member, now: Time) {
         let owner = Owner::Federate(self.federate_id(member));
-        let owned = self.objects().filter(|object| object.tenures.iter().any(|tenure| tenure.owner == owner));
-        for id in owned.map(Object::id).collect::<Vec<_>>() {
+        for id in self.holdings(member).map(Object::id).collect::<Vec<_>>() {
             self.object(id).map(Object::slot).into_iter().for_each(|slot| self.spare(slot));
             match self.object(id) {
                 Some(object)
