@@ -6,6 +6,7 @@ mod configuration;
 mod federates;
 mod filtering;
 mod forwarding;
+mod large;
 mod loops;
 mod rig;
 mod rpr;

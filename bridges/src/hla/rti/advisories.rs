@@ -18,7 +18,7 @@ impl Execution {
     /// Bridges and other nodes may want anything, so while there are any, all that is published is relevant.
     #[inline]
     pub fn notice_outsiders(&mut self, world: &World) {
-        let has_outsiders = self.is_shared && world.federates().count() > self.federates.len() + 1;
+        let has_outsiders = self.is_shared && world.federate_count() > self.federates.len() + 1;
         if std::mem::replace(&mut self.has_outsiders, has_outsiders) != has_outsiders {
             self.advise_all(world);
         }
@@ -26,6 +26,8 @@ impl Execution {
 
     /// After a change of declarations or switches.
     pub fn advise_all(&mut self, world: &World) {
+        self.audiences.forget();
+        self.notice_switches();
         self.notice_reporting();
         for federate in self.federates.keys().copied().collect::<Vec<_>>() {
             let wanted = self.wanted_classes(world, &self.federates[&federate]);
@@ -47,7 +49,7 @@ impl Execution {
                 self.tell(federate, callback);
             }
         }
-        if self.advises_on_attributes() {
+        if self.advises_on_attributes {
             let handles = distinct(self.instances.by_handle.keys().copied().collect());
             handles.into_iter().for_each(|handle| self.advise_about(world, handle));
         }
@@ -75,8 +77,10 @@ impl Execution {
         objects.chain(interactions).copied().filter(is_wanted).collect()
     }
 
-    fn advises_on_attributes(&self) -> bool {
-        self.federates.values().any(|it| it.switches.attribute_scope || it.switches.attribute_relevance)
+    pub fn notice_switches(&mut self) {
+        let mut switches = self.federates.values().map(|federate| federate.switches);
+        self.conveys_regions = switches.clone().any(|it| it.convey_regions);
+        self.advises_on_attributes = switches.any(|it| it.attribute_scope || it.attribute_relevance);
     }
 
     pub fn advise_about_object(&mut self, world: &World, id: ObjectId) {
@@ -87,7 +91,7 @@ impl Execution {
 
     /// After a change of an object's knowers or owners.
     pub fn advise_about(&mut self, world: &World, handle: ObjectHandle) {
-        let instance = self.instances.by_handle.get(&handle).filter(|_| self.advises_on_attributes());
+        let instance = self.instances.by_handle.get(&handle).filter(|_| self.advises_on_attributes);
         let Some((object, count)) = instance.and_then(|it| Some((it.object(world)?, it.knowers.len()))) else { return };
         for index in 0..count {
             let instance = &self.instances.by_handle[&handle];

@@ -10,6 +10,7 @@ use simfed_federation::world::{Object, ObjectId, World};
 
 use super::federate::Federate;
 use super::handles::lineage;
+use super::objects::distinct;
 use super::outside::author;
 use super::regions::RegionsByAttribute;
 use super::time::Deletion;
@@ -190,14 +191,17 @@ impl Federate {
 impl Execution {
     /// A number that changes whenever someone may have come to discover an object.
     #[inline]
-    fn circumstances(&self, world: &World) -> u64 {
-        self.declarations + world.schema_changes() + world.ownership_totals().transfers
+    fn circumstances(&self, world: &World, object: &Object) -> u64 {
+        const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
+        let epochs = object.tenures().iter().map(|tenure| u64::from(tenure.epoch));
+        epochs
+            .fold(self.declarations + world.schema_changes(), |sum, epoch| sum.wrapping_mul(MIXER).wrapping_add(epoch))
     }
 
     /// Lets every federate that should know an object discover it.
     #[inline]
     pub fn offer_for_discovery(&mut self, world: &World, object: &Object, handle: Option<ObjectHandle>) {
-        let circumstances = Some(self.circumstances(world));
+        let circumstances = Some(self.circumstances(world, object));
         if handle.is_some_and(|handle| self.instances.by_handle[&handle].judged == circumstances) {
             return;
         }
@@ -207,7 +211,8 @@ impl Execution {
         // A search that has yet to reach an object from outside will bring its whole state, at the federate's pace.
         let is_ours = self.federate_owning(author(object)).is_some();
         let is_reached = |federate: &&Federate| is_ours || federate.search_from.is_none_or(|next| next > object.slot());
-        let federates = self.federates.values().filter(is_reached);
+        let audience = object.classes().flat_map(|class| self.audience(world, class).to_vec()).collect();
+        let federates = distinct(audience).into_iter().map(|it| &self.federates[&it]).filter(is_reached);
         let found: Vec<_> =
             federates.filter_map(|it| Some((it.handle, self.discovery_class(world, object, it)?))).collect();
         found.into_iter().for_each(|(federate, class)| self.discover(world, object, federate, class));
@@ -266,6 +271,7 @@ impl Execution {
     /// Starts to look through the world for what a federate's changed subscriptions let it discover.
     pub fn begin_search(&mut self, world: &World, federate: FederateHandle, now: Time) {
         self.declarations += 1;
+        self.audiences.forget();
         self.federate_mut(federate).search_from = Some(0);
         self.next_search = now;
         self.discover_management_objects(world, federate);
@@ -289,6 +295,10 @@ impl Execution {
     fn search_step(&mut self, world: &World, federate: FederateHandle) {
         let Some(first) = self.federates[&federate].search_from else { return };
         let (end, exercise) = (first + SEARCH_STEP, self.exercise);
+        // The host would not be told of the end of an object that it has yet to meet.
+        if world.unreviewed(self.host).is_some_and(|slot| slot < end) {
+            return;
+        }
         for object in world.objects_in(first..end).filter(|object| object.exercise() == exercise) {
             if let Some(class) = self.discovery_class(world, object, &self.federates[&federate]) {
                 self.discover(world, object, federate, class);

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use simfed_federation::time::Time;
 use simfed_federation::world::{FederateId, Member, Owner, World};
 
+use super::audience::Audiences;
 use super::discovery::Instances;
 use super::federate::Federate;
 use super::handles::Handles;
@@ -58,6 +60,13 @@ pub(super) struct Execution {
     pub fom: Fom,
     pub handles: Handles,
     pub federates: BTreeMap<FederateHandle, Federate>,
+    /// Their handles, by their ids in the world.
+    pub by_id: HashMap<FederateId, FederateHandle>,
+    pub audiences: Audiences,
+    /// Some federate has a switch on for advisories about attributes.
+    pub advises_on_attributes: bool,
+    /// Some federate wants regions conveyed.
+    pub conveys_regions: bool,
     /// The last federate handle that was given out.
     pub last_federate: u64,
     pub instances: Instances,
@@ -88,6 +97,7 @@ pub(super) struct Execution {
 impl Execution {
     pub fn new(world: &mut World, name: String, settings: &RtiSettings, is_shared: bool) -> Self {
         let host = world.join("hla");
+        world.review_in_slices(host);
         Self {
             name,
             exercise: settings.exercise,
@@ -98,6 +108,10 @@ impl Execution {
             fom: Fom::default(),
             handles: Handles::default(),
             federates: BTreeMap::new(),
+            by_id: HashMap::default(),
+            audiences: Audiences::default(),
+            advises_on_attributes: false,
+            conveys_regions: false,
             last_federate: 0,
             instances: Instances::default(),
             points: Points::new(),
@@ -123,7 +137,7 @@ impl Execution {
 
     /// Our federate with this id in the world.
     pub fn federate_with_id(&self, id: FederateId) -> Option<&Federate> {
-        self.federates.values().find(|federate| federate.id == id)
+        self.federates.get(self.by_id.get(&id)?)
     }
 
     /// Our federate that is this owner.

@@ -241,7 +241,9 @@ impl Execution {
             modules,
             reporting: None,
         };
+        self.by_id.insert(federate.id, handle);
         self.federates.insert(handle, federate);
+        self.notice_switches();
         self.notice_outsiders(world);
         self.notice_reporting();
         self.report_joined(world, handle);
@@ -314,9 +316,11 @@ impl Request<'_> {
         }
         let Self { execution, world, me, member, now, .. } = self;
         execution.catch_up(world, now);
+        execution.by_id.remove(&world.federate_id(member));
         world.resign(member, now);
         execution.instances.forget_federate(me);
         execution.federates.remove(&me);
+        execution.audiences.forget();
         execution.timeline.leave(me);
         execution.outbox.forget(session);
         execution.break_off_saving(world);
@@ -328,6 +332,7 @@ impl Request<'_> {
         if execution.federates.is_empty() {
             [OBJECT_ROOT, INTERACTION_ROOT].into_iter().for_each(|root| world.unsubscribe(execution.host, root));
             world.keep_previous_states(execution.host, false);
+            world.forget_scope(execution.host);
             execution.instances.clear();
             execution.timeline.take_save_time();
         }

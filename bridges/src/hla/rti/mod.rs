@@ -25,6 +25,7 @@ macro_rules! require {
 }
 
 mod advisories;
+mod audience;
 mod declaration;
 mod discovery;
 mod execution;

@@ -77,7 +77,7 @@ const OF_FEDERATE: &[(&str, OfFederate)] = &[
     ("HLAobjectInstancesUpdated", |_, _, it| number(it.counts.of(Tally::ObjectsUpdated).values().sum::<u64>())),
     ("HLAobjectInstancesReflected", |_, _, it| number(it.counts.of(Tally::ObjectsReflected).values().sum::<u64>())),
     ("HLAobjectInstancesThatCanBeDeleted", |_, world, it| {
-        number(world.objects().filter(|object| author(object) == it.owner()).count())
+        number(world.holdings(it.member).filter(|object| author(object) == it.owner()).count())
     }),
     (SPENT[0], |_, _, it| number(it.counts.spent[0] as u64)),
     (SPENT[1], |_, _, it| number(it.counts.spent[1] as u64)),

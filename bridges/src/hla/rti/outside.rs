@@ -159,9 +159,7 @@ impl Execution {
 
     fn receive(&mut self, world: &World, interaction: Interaction<'_>, envelope: Envelope<'_>) {
         let Some(class) = world.schema().class(interaction.class) else { return };
-        if class.is_a(super::mom::MANAGER)
-            || self.federates.values().all(|it| self.received_class(world, it, class.id, None).is_none())
-        {
+        if class.is_a(super::mom::MANAGER) || self.audience(world, class.id).is_empty() {
             return;
         }
         let only = match interaction.to.map(|id| self.federate_with_id(id)) {

@@ -282,7 +282,7 @@ impl Execution {
         envelope: Envelope<'_>,
     ) -> Option<Chore> {
         let (member, tag) = (envelope.to, Tag::from_slice(envelope.tag));
-        let me = self.federates.values().find(|federate| federate.member == member)?.handle;
+        let me = self.federate_with_id(world.federate_id(member))?.handle;
         match notice {
             OwnershipNotice::Acquired { object: id, attributes: gained, .. } => {
                 let acquired = world.object(*id)?;

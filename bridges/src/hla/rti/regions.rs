@@ -3,6 +3,7 @@
 //! Whatever names no region uses the default one, which overlaps every other. So does all that comes from outside HLA.
 
 mod calls;
+mod index;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,7 @@ pub(super) struct Regions {
     pub by_handle: HashMap<RegionHandle, Region>,
     /// The range of a region in a dimension that it does not name, unless the FOM excludes that dimension.
     pub defaults: BTreeMap<DimensionHandle, RangeBounds>,
+    places: BTreeSet<index::Place>,
     last_handle: u64,
 }
 
@@ -37,17 +39,19 @@ pub(super) struct Region {
     /// What the next commit puts into effect.
     pub ranges: BTreeMap<DimensionHandle, Option<RangeBounds>>,
     committed: Option<ConveyedRegion>,
+    users: index::Users,
 }
 
 impl Regions {
+    fn bounds(&self, region: &[DimensionRange], dimension: DimensionHandle) -> Option<RangeBounds> {
+        let named = region.iter().find(|range| range.dimension == dimension).map(|range| range.bounds);
+        named.or_else(|| self.defaults.get(&dimension).copied())
+    }
+
     /// Two regions overlap if they share a dimension, and their ranges meet in all that they share.
     fn overlap(&self, one: &[DimensionRange], other: &[DimensionRange]) -> bool {
-        let bounds = |region: &[DimensionRange], dimension| {
-            let named = region.iter().find(|range| range.dimension == dimension).map(|range| range.bounds);
-            named.or_else(|| self.defaults.get(&dimension).copied())
-        };
         let dimensions = one.iter().chain(other).map(|range| range.dimension);
-        let mut shared = dimensions.filter_map(|it| bounds(one, it).zip(bounds(other, it))).peekable();
+        let mut shared = dimensions.filter_map(|it| self.bounds(one, it).zip(self.bounds(other, it))).peekable();
         shared.peek().is_some() && shared.all(|(a, b)| a.lower < b.upper && b.lower < a.upper)
     }
 
@@ -112,7 +116,7 @@ impl Execution {
         };
         let instance = self.instances.by_handle.get(object).filter(|instance| !instance.regions.is_empty())?;
         let object = instance.object(world)?;
-        if self.federates.values().any(|federate| federate.switches.convey_regions) {
+        if self.conveys_regions {
             let sent: BTreeMap<_, _> =
                 values.iter().flat_map(|(attribute, _)| self.update_regions(instance, object, attribute)).collect();
             message.regions = (!sent.is_empty()).then(|| sent.into_values().cloned().collect());
@@ -136,6 +140,7 @@ impl Execution {
 
     /// A federate's regions end when it resigns.
     pub fn drop_regions(&mut self, federate: FederateHandle) {
-        self.regions.by_handle.retain(|_, region| region.creator != federate);
+        let theirs = self.regions.by_handle.iter().filter(|(_, region)| region.creator == federate);
+        theirs.map(|(handle, _)| *handle).collect::<Vec<_>>().into_iter().for_each(|it| _ = self.regions.remove(it));
     }
 }

@@ -86,6 +86,13 @@ impl Execution {
             self.route(world, unordered, only);
         }
         let placed = self.place_update(world, &mut message);
+        let audience = match message.body {
+            Body::Receive { class, target: None, .. } => Some(self.audience(world, class)),
+            Body::Receive { target: Some(object), .. } => {
+                Some(self.instances.by_handle[&object].knowers.iter().map(|knower| knower.federate).collect())
+            }
+            _ => None,
+        };
         let (mut whole, mut parts) = (SmallVec::<[FederateHandle; 8]>::new(), Vec::new());
         let is_addressed = |federate| federate != message.producer && only.is_none_or(|only| only == federate);
         let mut sort = |federate, share| match share {
@@ -103,7 +110,9 @@ impl Execution {
                 }
             }
             Body::Receive { class, target, values } => {
-                for federate in self.federates.values().filter(|it| is_addressed(it.handle)) {
+                for federate in
+                    audience.iter().flat_map(|it| &**it).filter(|it| is_addressed(**it)).map(|it| &self.federates[it])
+                {
                     sort(
                         federate.handle,
                         self.share_of_interaction(world, federate, *class, *target, values, message.regions.as_deref()),

@@ -1,5 +1,6 @@
 //! Time management: its calls, and the messages that wait for a constrained federate. [`Timeline`] decides.
 
+mod agenda;
 mod arithmetic;
 mod deletion;
 mod member;
@@ -101,7 +102,8 @@ impl Execution {
 
     /// Tells the outbox and the MOM of federates that have begun or ended an advance, or the like.
     pub fn follow_standings(&mut self, world: &World) {
-        let standings = self.federates.values().map(|it| (it.handle, it.standing, self.timeline.standing(it.handle)));
+        let stirred = self.timeline.take_stirred().into_iter().filter_map(|it| self.federates.get(&it));
+        let standings = stirred.map(|it| (it.handle, it.standing, self.timeline.standing(it.handle)));
         for (handle, old, new) in standings.filter(|(_, old, new)| old != new).collect::<Vec<_>>() {
             let (now, federate) = (self.now, self.federate_mut(handle));
             federate.counts.spend(old, now);

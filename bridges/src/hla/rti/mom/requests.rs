@@ -119,7 +119,7 @@ impl Execution {
             "HLArequestSubscriptions" => self.subscriptions(it),
             "HLArequestObjectInstancesThatCanBeDeleted" => {
                 let mut counts = BTreeMap::new();
-                for object in world.objects().filter(|object| author(object) == it.owner()) {
+                for object in world.holdings(it.member).filter(|object| author(object) == it.owner()) {
                     *counts.entry(object.class()).or_default() += 1;
                 }
                 objects("HLAreportObjectInstancesThatCanBeDeleted", counts)

@@ -143,7 +143,10 @@ impl Request<'_> {
         require!(regions.last_handle < i32::MAX as u64, RTIinternalError, "the region handles have run out");
         regions.last_handle += 1;
         let (handle, ranges) = (RegionHandle(regions.last_handle), dimensions.into_iter().map(|it| (it, None)));
-        regions.by_handle.insert(handle, Region { creator: self.me, ranges: ranges.collect(), committed: None });
+        regions.insert(
+            handle,
+            Region { creator: self.me, ranges: ranges.collect(), committed: None, users: Default::default() },
+        );
         Ok(handle)
     }
 
@@ -180,16 +183,21 @@ impl Request<'_> {
             require!(ranges.is_some(), InvalidRegion, "region {} has a dimension with no range", handle.0);
             committed.push(ranges);
         }
-        for (&handle, ranges) in regions.iter().zip(committed) {
-            self.execution.regions.by_handle.entry(handle).and_modify(|region| region.committed = ranges);
+        // What is in the default region overlaps a region wherever that moves, so only objects with regions matter.
+        let mut affected = regions.clone();
+        for (handle, committed) in regions.into_iter().zip(committed) {
+            let mut subscriptions = self.federate().declared.subscribed_attributes.values().flat_map(|it| it.values());
+            let is_subscribed = subscriptions.any(|it| it.regions.contains_key(&Some(handle)));
+            let all = &mut self.execution.regions;
+            let Some(region) = all.remove(handle) else { continue };
+            for ranges in region.committed.iter().chain(&committed).filter(|_| is_subscribed) {
+                all.find_overlapping(ranges, &mut affected);
+            }
+            all.insert(handle, Region { committed, ..region });
         }
-        // What is in the default region overlaps a region wherever that moves.
-        let is_changed = |region: &RegionHandle| regions.binary_search(region).is_ok();
-        let subscriptions = self.federate().declared.subscribed_attributes.values().flat_map(|it| it.values());
-        let is_subscribed = subscriptions.flat_map(|it| it.regions.keys().flatten()).any(is_changed);
-        let instances = self.execution.instances.by_handle.iter();
-        let moved = instances.filter(|(_, it)| it.regions.values().flatten().any(|it| is_subscribed || is_changed(it)));
-        self.rejudge(&distinct(moved.map(|(handle, _)| *handle).collect()));
+        let execution = &*self.execution;
+        let moved = distinct(affected).into_iter().flat_map(|it| execution.regions.users(it, &execution.instances));
+        self.rejudge(&distinct(moved.collect()));
         Ok(())
     }
 
@@ -209,7 +217,8 @@ impl Request<'_> {
         let (execution, declared) = (&*self.execution, &self.federate().declared);
         let of_attributes = declared.subscribed_attributes.values().flat_map(|it| it.values());
         let mut subscriptions = of_attributes.chain(declared.subscribed_interactions.values());
-        let is_associated = execution.instances.by_handle.values().any(|instance| {
+        let is_associated = execution.regions.users(region, &execution.instances).any(|handle| {
+            let instance = &execution.instances.by_handle[&handle];
             let Some(object) = instance.object(self.world) else { return false };
             instance
                 .regions
@@ -219,7 +228,7 @@ impl Request<'_> {
         });
         let is_used = is_associated || subscriptions.any(|it| it.regions.contains_key(&Some(region)));
         require!(!is_used, RegionInUseForUpdateOrSubscription, "region {} is in use", region.0);
-        self.execution.regions.by_handle.remove(&region);
+        self.execution.regions.remove(region);
         Ok(())
     }
 
@@ -245,7 +254,9 @@ impl Request<'_> {
             regions.extend(execution.update_regions(instance, object, attribute).map(|(region, _)| region));
             check_set(regions.len())?;
         }
+        let used: Vec<_> = pairs.values().flatten().copied().collect();
         self.execution.instances.get_mut(handle).regions.extend(pairs);
+        used.into_iter().for_each(|it| self.execution.regions.add_user(it, handle, &self.execution.instances));
         self.rejudge(&[handle]);
         Ok(())
     }

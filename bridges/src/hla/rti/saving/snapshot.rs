@@ -229,10 +229,10 @@ impl Snapshot {
                 world.publish(member, class, None)?;
             }
         }
-        execution.regions.by_handle.clear();
+        execution.regions.clear();
         for (handle, mut region) in self.regions.iter().cloned() {
             region.creator = self.successor(execution, region.creator);
-            execution.regions.by_handle.insert(handle, region);
+            execution.regions.insert(handle, region);
         }
         Ok(())
     }

@@ -319,6 +319,15 @@ impl<M> Member<M> {
         }
     }
 
+    /// After [`Self::proceed`], the least GALT with which that could do more.
+    pub fn awaited_galt(&self) -> Option<u64> {
+        let Some((kind, _)) = self.advance else {
+            return (self.constraint == Constraint::Pending).then_some(self.time);
+        };
+        let early_message = self.first_stamp().filter(|_| !kind.stops_at_message());
+        Some(kind.open_after(self.stop(u64::MAX)).min(early_message.unwrap_or(u64::MAX)))
+    }
+
     /// Gives what is safe if no timestamp below `galt` can come, and says whether a request was granted. A constrained
     /// federate gets no further than the time of a `save`.
     pub fn proceed(&mut self, galt: u64, save: Option<u64>, tell: &mut impl FnMut(Event<M>)) -> bool {

@@ -3,8 +3,10 @@
 //! Each regulating federate has a least timestamp that it can still send. The least of the others' is a federate's
 //! GALT, up to which it gets messages and grants.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::RangeInclusive;
 
+use super::agenda::{Agenda, Horizon, UNBOUNDED};
 use super::member::{Advance, Event, Member, Sent, Standing, Waiting};
 use crate::hla::messages::{FederateHandle, RetractionHandle};
 use crate::hla::rti::Result;
@@ -12,12 +14,16 @@ use crate::hla::rti::execution::TimeType;
 
 /// How many of a federate's messages can be retractable. Beyond that the oldest no longer is.
 const MOST_RETRACTABLE: usize = 100_000;
-const UNBOUNDED: u64 = u64::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Timeline<M> {
     /// The federates that have made a call of time management.
     members: BTreeMap<FederateHandle, Member<M>>,
+    agenda: Agenda,
+    /// Those whose [`Standing`] may have changed since anyone asked.
+    stirred: BTreeSet<FederateHandle>,
+    /// Its members' messages may bear the handles that those had at the save.
+    is_restored: bool,
     events: VecDeque<(FederateHandle, Event<M>)>,
     /// How many retraction handles have been given out.
     stamped: u64,
@@ -28,19 +34,8 @@ pub struct Timeline<M> {
 
 impl<M> Default for Timeline<M> {
     fn default() -> Self {
-        Self { members: BTreeMap::new(), events: VecDeque::new(), stamped: 0, save_time: None, is_unsettled: false }
-    }
-}
-
-/// The least timestamp that any federate can still send, whose it is, and the least of everyone else.
-struct Horizon {
-    first: (u64, Option<FederateHandle>),
-    second: u64,
-}
-
-impl Horizon {
-    fn galt(&self, federate: FederateHandle) -> u64 {
-        if self.first.1 == Some(federate) { self.second } else { self.first.0 }
+        let (members, events, agenda, stirred) = Default::default();
+        Self { members, agenda, stirred, events, stamped: 0, save_time: None, is_unsettled: false, is_restored: false }
     }
 }
 
@@ -67,7 +62,10 @@ impl<M> Timeline<M> {
 
     /// What the federate has sent stays on its way, and it holds nobody back any more.
     pub fn leave(&mut self, federate: FederateHandle) {
-        self.is_unsettled |= self.members.remove(&federate).is_some();
+        if let Some(member) = self.members.remove(&federate) {
+            self.agenda.remove(federate, &member);
+            self.is_unsettled = true;
+        }
         for sent in self.members.values_mut().flat_map(|member| member.sent.values_mut()) {
             sent.delivered_to.retain(|to| *to != federate);
         }
@@ -79,16 +77,31 @@ impl<M> Timeline<M> {
     where
         M: Clone,
     {
+        self.stirred.extend(self.members.keys());
         self.members = saved.members.iter().map(|(it, member)| (successors[it], member.clone())).collect();
         for sent in self.members.values_mut().flat_map(|member| member.sent.values_mut()) {
             sent.delivered_to = sent.delivered_to.iter().filter_map(|it| successors.get(it).copied()).collect();
         }
-        self.is_unsettled = true;
+        (self.agenda, self.is_restored) = (Agenda::default(), true);
+        self.change_all();
     }
 
     pub fn change(&mut self, federate: FederateHandle) -> &mut Member<M> {
         self.is_unsettled = true;
-        self.members.get_mut(&federate).expect("it has joined the timeline")
+        let member = self.members.get_mut(&federate).expect("it has joined the timeline");
+        self.agenda.open(federate, member);
+        self.stirred.insert(federate);
+        member
+    }
+
+    fn change_all(&mut self) {
+        self.is_unsettled = true;
+        self.members.iter().for_each(|(&federate, member)| self.agenda.open(federate, member));
+        self.stirred.extend(self.members.keys());
+    }
+
+    pub fn take_stirred(&mut self) -> BTreeSet<FederateHandle> {
+        std::mem::take(&mut self.stirred)
     }
 
     pub fn time(&self, federate: FederateHandle) -> u64 {
@@ -122,21 +135,8 @@ impl<M> Timeline<M> {
         self.galt(federate).into_iter().chain(self.member(federate).and_then(Member::first_stamp)).min()
     }
 
-    /// A federate that waits for its next message can be woken by one that has yet to be sent, and then answer it.
-    /// No answer is earlier than its cause, so the earliest message of all is the only cause to consider.
     fn horizon(&self) -> Horizon {
-        let regulators = self.members.iter().filter(|(_, member)| member.lookahead.is_some());
-        let unprompted = regulators.clone().map(|(_, member)| member.least_stamp_at(member.stop(UNBOUNDED)));
-        let earliest = unprompted.min().unwrap_or(UNBOUNDED);
-        let mut horizon = Horizon { first: (UNBOUNDED, None), second: UNBOUNDED };
-        for (&federate, member) in regulators {
-            let least = member.least_stamp_at(member.stop(earliest));
-            horizon.second = horizon.second.min(least.max(horizon.first.0));
-            if least < horizon.first.0 {
-                horizon.first = (least, Some(federate));
-            }
-        }
-        horizon
+        self.agenda.horizon(&self.members)
     }
 
     pub fn request(&mut self, federate: FederateHandle, kind: Advance, time: u64) -> Result<()> {
@@ -178,7 +178,7 @@ impl<M> Timeline<M> {
 
     /// Lets time go past that of the save.
     pub fn take_save_time(&mut self) -> Option<u64> {
-        self.save_time.take().inspect(|_| self.is_unsettled = true)
+        self.save_time.take().inspect(|_| self.change_all())
     }
 
     /// Whether every constrained federate waits at the time of the save.
@@ -224,7 +224,10 @@ impl<M> Timeline<M> {
         message: M,
     ) {
         let Some(member) = self.members.get_mut(&receiver) else { return };
-        self.is_unsettled |= member.advance.is_some();
+        if member.advance.is_some() {
+            self.agenda.open(receiver, member);
+            self.is_unsettled = true;
+        }
         let waiting = Waiting { message, weight, retraction };
         member.hold(time, waiting, &mut |event| self.events.push_back((receiver, event)));
     }
@@ -232,16 +235,24 @@ impl<M> Timeline<M> {
     /// Remembers whom to ask if the message is retracted.
     pub fn note_delivery(&mut self, receiver: FederateHandle, retraction: Option<RetractionHandle>) {
         let Some(retraction) = retraction else { return };
-        if let Some(sent) = self.members.values_mut().find_map(|sender| sender.sent.get_mut(&retraction))
+        let senders = self.possible_senders(retraction);
+        if let Some(sent) = self.members.range_mut(senders).find_map(|(_, sender)| sender.sent.get_mut(&retraction))
             && !sent.delivered_to.contains(&receiver)
         {
             sent.delivered_to.push(receiver);
         }
     }
 
+    fn possible_senders(&self, retraction: RetractionHandle) -> RangeInclusive<FederateHandle> {
+        let (first, last) = if self.is_restored { (0, u64::MAX) } else { (retraction.0 >> 32, retraction.0 >> 32) };
+        FederateHandle(first)..=FederateHandle(last)
+    }
+
     /// Whether a message can be retracted, now or after the sender's next grant.
     pub fn may_yet_retract(&self, retraction: RetractionHandle) -> bool {
-        self.members.values().any(|it| it.sent.get(&retraction).is_some_and(|sent| sent.time > it.ahead_of(it.time)))
+        self.members
+            .range(self.possible_senders(retraction))
+            .any(|(_, it)| it.sent.get(&retraction).is_some_and(|sent| sent.time > it.ahead_of(it.time)))
     }
 
     pub fn retract(&mut self, sender: FederateHandle, retraction: RetractionHandle) -> Result<()> {
@@ -259,6 +270,7 @@ impl<M> Timeline<M> {
                 "it is not beyond the federate's time plus lookahead, or has been retracted"
             ));
         };
+        self.change_all();
         self.members.values_mut().for_each(|member| member.withdraw(sent.time, retraction));
         self.events.extend(sent.delivered_to.into_iter().map(|to| (to, Event::Retracted(retraction))));
         Ok(())
@@ -267,10 +279,22 @@ impl<M> Timeline<M> {
     /// Makes an [event](Self::next_event) of every message and grant that is safe.
     pub fn settle(&mut self) {
         while std::mem::take(&mut self.is_unsettled) {
+            // The agenda does not know who waits for a save.
+            if self.save_time.is_some() {
+                self.members.iter().for_each(|(&federate, member)| self.agenda.open(federate, member));
+            }
             let horizon = self.horizon();
-            for (&federate, member) in &mut self.members {
+            for federate in self.agenda.due(&horizon) {
+                let member = self.members.get_mut(&federate).expect("the agenda has only members");
+                self.agenda.open(federate, member);
                 let mut tell = |event| self.events.push_back((federate, event));
-                self.is_unsettled |= member.proceed(horizon.galt(federate), self.save_time, &mut tell);
+                if member.proceed(horizon.galt(federate), self.save_time, &mut tell) {
+                    // It stays open, since a grant may be followed by more.
+                    self.is_unsettled = true;
+                    self.stirred.insert(federate);
+                } else {
+                    self.agenda.file(federate, member);
+                }
             }
         }
     }
