@@ -31,6 +31,7 @@ pub fn run() {
         ("HLA federates, one subscribed", "interaction", 20, hla::interactions),
         ("HLA federates in step", "time advance", 20, hla::advances_in_step),
         ("HLA federates that take turns", "time advance", 20, hla::advances_in_turn),
+        ("HLA federates that wait for messages", "time advance", 20, hla::advances_to_messages),
         ("HLA federates", "ownership transfer", 20, hla::transfers),
         ("HLA objects", "discovery by a late joiner", sized(10_000), hla::late_join),
         ("Regions", "move of an object's region, and its update", sized(1000), hla::update_regions),

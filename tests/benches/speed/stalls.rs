@@ -47,6 +47,7 @@ fn of_federates(traffic: &Traffic) {
     let (world, now) = (&mut rig.hub.world, rig.now);
     let (member, entities, mut discovered) = (world.join("observer"), world.entity_count(), 0);
     assert!(entities * 100 >= ENTITIES * 99);
+    world.review_in_slices(member);
     world.subscribe(member, class::BASE_ENTITY, None).unwrap();
     world.set_filter(member, Some("site != 60000 and speed < 60000".parse().unwrap()));
     row("A subscription with a filter", || {

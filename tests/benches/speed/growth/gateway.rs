@@ -6,8 +6,10 @@ use std::time::Duration;
 use simfed::Hub;
 use simfed_bridges::dis::Arrival;
 use simfed_bridges::json::{Command, Writer};
+use simfed_federation::filter::{Filter, Subject};
 use simfed_federation::time::Time;
 use simfed_federation::world::{FederateId, NodeId};
+use simfed_pdus::dis::PduView;
 use simfed_tests::simfed;
 
 use super::cost;
@@ -92,15 +94,17 @@ pub fn turnover(entities: usize) -> f64 {
     })
 }
 
-/// Every term holds, so every one is judged. The cost of relaying without a filter is left out.
+/// Every term holds, so every one is judged.
 pub fn filter_terms(terms: usize) -> f64 {
     let term = |index: usize| match index % 3 {
         0 => format!("site != {}", 60_000 + index),
         1 => format!("marking not like \"X{index}*\""),
         _ => format!("speed < {}", 60_000 + index),
     };
-    let filter = (0..terms).map(term).collect::<Vec<_>>().join(" and ");
-    (relaying_through(&format!("forward = '{filter}'"), 1000) - relaying(1000)) / terms as f64
+    let filter: Filter = (0..terms).map(term).collect::<Vec<_>>().join(" and ").parse().unwrap();
+    let traffic = Traffic::entity_states(1000, PDUS / 10);
+    let passes = |pdu: &Vec<u8>| filter.evaluate(&Subject::of_pdu(PduView::new(pdu).unwrap(), None)) == Some(true);
+    cost(terms * traffic.datagrams.len(), || assert!(traffic.datagrams.iter().all(passes)))
 }
 
 pub fn filter_list(values: usize) -> f64 {

@@ -78,7 +78,10 @@ impl Rig {
     /// Federates 0 and 1 publish `Cart0`.
     fn new(federates: usize, classes: usize) -> Self {
         let mut world = World::new(NodeId(1));
-        let rti = Rti::new(&mut world, RtiSettings { name: "world".into(), exercise: 1, fom_folder: None });
+        let rti = Rti::new(
+            &mut world,
+            RtiSettings { name: "world".into(), exercise: 1, fom_folder: None, report_file: None },
+        );
         let (tally, class, load) = Default::default();
         let mut rig = Self { world, rti, now: Time::ZERO, tally, class, load };
         (0..federates).for_each(|who| rig.join(who, if who == 0 { vec![fom(classes)] } else { Vec::new() }));
@@ -189,7 +192,7 @@ pub fn interactions(federates: usize) -> f64 {
 }
 
 /// Every federate regulates and is constrained. Each asks for the next whole time, plus its share of the `spread`.
-fn advances(federates: usize, spread: f64) -> f64 {
+fn advances(federates: usize, spread: f64, request: fn(LogicalTime) -> Call) -> f64 {
     let (mut rig, rounds) = (Rig::new(federates, 1), UNITS / federates);
     for who in 0..federates {
         rig.call(who, Call::EnableTimeRegulation { lookahead: Interval(1e-6_f64.to_bits()) });
@@ -198,7 +201,7 @@ fn advances(federates: usize, spread: f64) -> f64 {
     let round = |rig: &mut Rig, round: usize| {
         for who in 0..federates {
             let time = round as f64 + spread * who as f64 / federates as f64;
-            rig.call(who, Call::TimeAdvanceRequest { time: LogicalTime(time.to_bits()) });
+            rig.call(who, request(LogicalTime(time.to_bits())));
         }
     };
     round(&mut rig, 1);
@@ -206,11 +209,15 @@ fn advances(federates: usize, spread: f64) -> f64 {
 }
 
 pub fn advances_in_step(federates: usize) -> f64 {
-    advances(federates, 0.0)
+    advances(federates, 0.0, |time| Call::TimeAdvanceRequest { time })
 }
 
 pub fn advances_in_turn(federates: usize) -> f64 {
-    advances(federates, 1.0)
+    advances(federates, 1.0, |time| Call::TimeAdvanceRequest { time })
+}
+
+pub fn advances_to_messages(federates: usize) -> f64 {
+    advances(federates, 1.0, |time| Call::NextMessageRequest { time })
 }
 
 /// Two federates pass an attribute to and fro, and update another object after each time.

@@ -130,9 +130,23 @@ impl<'a> Load<'a> {
     /// The same, but given up once the source or the relay is more than `patience` behind.
     pub fn try_rate(&mut self, count: usize, rate: u32, patience: Duration) -> Outcome {
         let outcome = machine::on_core(0, || self.drive(count, rate, Mode::Impatient(patience)));
-        // What was only late must not be taken for the next trial's.
-        while outcome.lost > 0 && self.sink.receive(&mut self.inbox, patience).is_ok() && !self.inbox.is_empty() {}
+        if outcome.lost > 0 {
+            assert!((0..20).any(|_| self.drain()), "the relay has stopped");
+        }
         outcome
+    }
+
+    /// Discards what was only late, up to one more datagram. Says whether that came.
+    fn drain(&mut self) -> bool {
+        self.prepare(1, Instant::now());
+        let last = self.outbox.iter().next().unwrap();
+        self.socket.send(last).unwrap();
+        while self.sink.receive(&mut self.inbox, SILENCE).is_ok() && !self.inbox.is_empty() {
+            if self.inbox.iter().any(|it| it.payload == last) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Has the relay pass on the next `count` datagrams as quickly as it can without loss.
