@@ -13,6 +13,7 @@ mod file;
 mod holdings;
 mod keeper;
 mod restoring;
+pub mod subtree;
 mod writer;
 
 use std::path::Path;

@@ -15,6 +15,7 @@ mod resources;
 mod scan;
 mod senders;
 mod sites;
+mod subtrees;
 mod websocket;
 mod writes;
 
@@ -30,6 +31,7 @@ use axum::serve::ListenerExt;
 use axum::{Json, middleware};
 use simfed_federation::resources::LARGEST_RESOURCE;
 use simfed_federation::schema::limits::XML_BYTES;
+use simfed_federation::store::subtree::LONGEST_FILE;
 use simfed_pdus::names::Names;
 use utoipa::OpenApi;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
@@ -94,6 +96,8 @@ impl Server {
             .routes(routes!(entities::list_entities))
             .routes(routes!(objects::list_objects, objects::create_object))
             .routes(routes!(objects::get_object, objects::change_object, objects::delete_object))
+            .routes(routes!(subtrees::save_subtree))
+            .routes(routes!(subtrees::load_subtree).layer(DefaultBodyLimit::max(LONGEST_FILE)))
             .routes(routes!(classes::list_classes))
             .routes(routes!(classes::get_class))
             .routes(routes!(classes::add_module))
@@ -138,7 +142,9 @@ async fn describe(State(api): State<Api>) -> Response {
 async fn health(State(api): State<Api>) -> Result<&'static str, Failure> {
     match api.gateway.ask(|station| station.hub.is_ready()).await? {
         true => Ok("ok\n"),
-        false => Err(Failure(StatusCode::SERVICE_UNAVAILABLE, "still catching up with the federation".into())),
+        false => {
+            Err(Failure(StatusCode::SERVICE_UNAVAILABLE, "still catching up with the federation or the store".into()))
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Files that commands write.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::anyhow;
@@ -13,6 +13,27 @@ pub fn create(path: &Path, force: bool) -> anyhow::Result<File> {
         ErrorKind::AlreadyExists => in_the_way(path),
         _ => anyhow!("cannot create {}: {error}", path.display()),
     })
+}
+
+/// The same with all of its bytes. A failure, such as a full disk, leaves a file that was there as it was.
+pub fn write_whole(path: &Path, bytes: &[u8], force: bool) -> anyhow::Result<()> {
+    let cannot = |error| anyhow!("cannot write {}: {error}", path.display());
+    if !path.symlink_metadata().is_ok_and(|it| it.is_file()) {
+        return create(path, force)?.write_all(bytes).map_err(cannot);
+    }
+    check_free(path, force)?;
+    let replace = || {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.write_all(bytes)?;
+        draft.as_file().set_permissions(path.metadata()?.permissions())?;
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(cannot)
+}
+
+/// Text from the network or from a file, made safe for a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 /// Fails as [`create`] would for a file that is already there, without touching anything.

@@ -26,7 +26,8 @@ pub fn http_get(server: SocketAddr, path: &str, headers: &[&str]) -> std::io::Re
     http_request(server, "GET", path, headers, b"")
 }
 
-fn http_request(
+/// The same with any method, and a body.
+pub fn http_request(
     server: SocketAddr,
     method: &str,
     path: &str,
@@ -39,7 +40,7 @@ fn http_request(
     stream.write_all(&[format!("{method} {path} HTTP/1.0\r\n{headers}\r\n").as_bytes(), body].concat())?;
     let mut response = String::new();
     stream.read_to_string(&mut response)?;
-    let (head, body) = response.split_once("\r\n\r\n").expect("an HTTP response");
+    let (head, body) = response.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
     Ok((head[9..12].parse().expect("a status"), body.into()))
 }
 

@@ -10,7 +10,7 @@ pub mod sites;
 mod websocket;
 
 pub use capture::datagrams_in;
-pub use gateway::{Gateway, eventually, http_get, metric_in};
+pub use gateway::{Gateway, eventually, http_get, http_request, metric_in};
 pub use hosts::Host;
 pub use network::{Peer, bridge, free_port, group};
 pub use program::{Running, corpus, corpus_root, program, sample_capture, simfed};

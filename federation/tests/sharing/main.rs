@@ -9,4 +9,6 @@ mod persistence;
 mod resources;
 mod rig;
 mod rights;
+#[cfg(feature = "store")]
+mod store_file;
 mod tree;

@@ -11,6 +11,7 @@ mod replay;
 mod run;
 mod scan;
 mod simulate;
+mod subtree;
 mod validate;
 
 use std::io::{self, ErrorKind, Write};
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Check a configuration without starting anything
     Validate(validate::Args),
+    /// Save a part of a running gateway's world to a file, or load one into it
+    Subtree(subtree::Args),
     /// Make keys and certificates
     Keys(keys::Args),
     /// Say who is sending DIS or native traffic here, and how to join them
@@ -82,6 +85,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),
         Command::Validate(args) => validate::run(args),
+        Command::Subtree(args) => subtree::run(args),
         Command::Keys(args) => keys::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Check(args) => check::run(args),

@@ -133,7 +133,7 @@ pub(super) fn log(news: &News) {
             tracing::warn!("federation: {datagrams} datagrams of events from node {node} are lost for good");
         }
         News::Mismatch { node, cause } => {
-            tracing::warn!("federation: node {node}: {}", super::status::escape_controls(cause));
+            tracing::warn!("federation: node {node}: {}", crate::output::printable(cause));
         }
     }
 }

@@ -78,12 +78,8 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
 }
 
 fn log_codelet(News { codelet, text, is_trouble }: &News) {
-    let line = escape_controls(&format!("codelet {codelet}: {text}"));
+    let line = crate::output::printable(&format!("codelet {codelet}: {text}"));
     if *is_trouble { tracing::warn!("{line}") } else { tracing::info!("{line}") }
-}
-
-pub(super) fn escape_controls(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 impl Station {

@@ -17,6 +17,8 @@ mod outside;
 mod relaying;
 mod reloading;
 mod scanning;
+mod store;
+mod subtrees;
 mod websocket;
 
 use simfed_federation::geodesy::{Attitude, Geodetic};
