@@ -27,6 +27,12 @@ pub(super) struct Watch {
 }
 
 impl Sites {
+    /// Whether some site is linked, and each that is has sent all of its objects.
+    pub fn has_far_objects(&self) -> bool {
+        let mut linked = self.links.values().filter(|link| link.is_speaking).peekable();
+        linked.peek().is_some() && linked.all(|link| link.intake.as_ref().is_some_and(|it| it.incoming.has_whole_world))
+    }
+
     pub(super) fn hear_nodes(
         &mut self,
         world: &mut World,

@@ -17,6 +17,8 @@ use crate::world::{Member, NodeId, Object, ObjectId, Origin, Owner, Tenure, Worl
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// A node that does not answer within this is taken to know nothing.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(4);
+/// How long other sites are waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// The most questions that are open at once, over all peers.
 const MOST_QUESTIONS: usize = 16_384;
 /// How many objects are restored in one turn, while forwarding waits.
@@ -29,6 +31,8 @@ const NO_NODE: NodeId = NodeId(u64::MAX);
 pub enum Company<'a> {
     /// The node is still meeting the others, so nothing is restored yet.
     Awaited,
+    /// It has met its federation, and other sites may yet bring the objects. They are waited for, for a while.
+    Expected(Option<&'a mut Replica>),
     /// The world has what the others had to give. Those of this federation are asked about the rest.
     Met(Option<&'a mut Replica>),
 }
@@ -42,6 +46,7 @@ pub(super) struct Restoring {
     /// Each with the epoch to restore it at.
     missing: VecDeque<(ObjectId, u32)>,
     due: Time,
+    began_at: Option<Time>,
 }
 
 impl Restoring {
@@ -89,7 +94,12 @@ impl Keeper {
             return;
         }
         self.restoring.due = now + LOOK_EVERY;
-        let Company::Met(mut replica) = company else { return };
+        let has_waited = now >= *self.restoring.began_at.get_or_insert(now) + LONGEST_WAIT;
+        let mut replica = match company {
+            Company::Met(replica) => replica,
+            Company::Expected(replica) if has_waited => replica,
+            _ => return,
+        };
         if replica.as_ref().is_some_and(|replica| replica.is_congested()) {
             return;
         }

@@ -58,7 +58,11 @@ impl Hub {
         let has_met = self.has_met_others();
         let Some(store) = &mut self.store else { return };
         let replica = self.federation.as_mut().map(|federation| &mut federation.replica);
-        let company = if has_met { Company::Met(replica) } else { Company::Awaited };
+        let company = match (has_met, self.sites.as_ref().is_none_or(|sites| sites.has_far_objects())) {
+            (false, _) => Company::Awaited,
+            (true, false) => Company::Expected(replica),
+            (true, true) => Company::Met(replica),
+        };
         store.on_time(&mut self.world, &mut self.resources, company, now);
     }
 }

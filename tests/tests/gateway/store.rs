@@ -199,11 +199,10 @@ fn a_full_disk_is_reported_and_the_changes_follow_when_there_is_room() {
     assert_furnished(&gateway);
 }
 
-#[test]
-fn two_gateways_that_restart_in_the_wrong_order_end_with_the_newest() {
+/// `joining` is what each of the two has in its configuration to meet the other.
+fn restart_in_the_wrong_order(joining: impl Fn(&str) -> String) {
     let folder = tempfile::tempdir().unwrap();
-    let federation = format!("[federation]\ngroup = '{}'\ninterface = '127.0.0.1'\n", group());
-    let start = |name: &str| start(&folder.path().join(name), &federation);
+    let start = |name: &str| start(&folder.path().join(name), &joining(name));
     let (first, second) = (start("first"), start("second"));
     furnish(&first);
     first.create(json!({"class": "Depot", "name": "south", "persistent": true}));
@@ -223,11 +222,27 @@ fn two_gateways_that_restart_in_the_wrong_order_end_with_the_newest() {
     );
     let second = start("second");
     assert_furnished(&second);
+    assert_eq!(second.metric("simfed_store_restored_total", &[]), 0.0);
     eventually("the correction", || {
         (first.json("/api/objects/north")["attributes"]["Litres"] == 5 && first.get("/api/objects/south").0 == 404)
             .then_some(())
     });
     assert_furnished(&first);
+}
+
+#[test]
+fn two_gateways_that_restart_in_the_wrong_order_end_with_the_newest() {
+    let group = group();
+    restart_in_the_wrong_order(|_| format!("[federation]\ngroup = '{group}'\ninterface = '127.0.0.1'\n"));
+}
+
+#[test]
+fn two_sites_do_too() {
+    let port = free_port();
+    restart_in_the_wrong_order(|site| {
+        let way = if site == "first" { "listen" } else { "connect" };
+        format!("[sites]\nsite = '{site}'\n{way} = 'tcp/127.0.0.1:{port}'\nstale_after = '3s'\ntimeout = '3s'\n")
+    });
 }
 
 #[test]
