@@ -95,9 +95,9 @@ fn datums_that_fit(input: Input<'_>, count: u32) -> Parsed<'_, Vec<VariableDatum
     variable_datums(input, count).or_else(|_| Ok(while_whole(input, count as usize)))
 }
 
-/// Members of an unknown category share the rest of the PDU equally.
+/// Members of an unknown category share the rest of the PDU equally, and each needs at least a byte.
 fn group_members(input: Input<'_>, category: GroupCategory, count: u8) -> Parsed<'_, Vec<GroupMember>> {
-    let share = input.rest.len().checked_div(count.into()).unwrap_or(0);
+    let share = input.rest.len().checked_div(count.into()).unwrap_or(0).max(1);
     let tag = (category.0, share == WideLogisticsVehicle::SIZE);
     nom::multi::count(|input| GroupMember::read_as(tag, share, input), count.into()).parse(input)
 }

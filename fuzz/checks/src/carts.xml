@@ -1,0 +1,20 @@
+<objectModel>
+  <objects><objectClass><name>HLAobjectRoot</name>
+    <objectClass><name>Cart</name><dimensions><dimension>X</dimension><dimension>Y</dimension></dimensions>
+      <directedInteraction><name>Horn</name></directedInteraction>
+      <attribute><name>Load</name><dataType>HLAopaqueData</dataType><order>TimeStamp</order></attribute>
+      <attribute><name>Pace</name><dataType>HLAoctet</dataType><transportation>HLAbestEffort</transportation></attribute>
+    </objectClass>
+  </objectClass></objects>
+  <interactions><interactionClass><name>HLAinteractionRoot</name>
+    <interactionClass><name>Horn</name><dimensions><dimension>X</dimension></dimensions><order>TimeStamp</order>
+      <parameter><name>Load</name><dataType>HLAopaqueData</dataType></parameter>
+    </interactionClass>
+  </interactionClass></interactions>
+  <dimensions>
+    <dimension><name>X</name><upperBound>100</upperBound><value>[0..50)</value></dimension>
+    <dimension><name>Y</name><upperBound>100</upperBound></dimension>
+  </dimensions>
+  <switches><autoProvide isEnabled="true"/><attributeRelevanceAdvisory isEnabled="true"/></switches>
+  <updateRates><updateRate><name>a</name><rate>2</rate></updateRate></updateRates>
+</objectModel>

@@ -1,0 +1,37 @@
+//! What every fuzzer does.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use simfed_fuzz_checks::Target;
+
+/// Makes a program the fuzzer of the target that it is named after.
+#[macro_export]
+macro_rules! fuzzer {
+    () => {
+        libfuzzer_sys::fuzz_target!(init: $crate::sow(env!("CARGO_BIN_NAME")), |input: &[u8]| {
+            $crate::run(env!("CARGO_BIN_NAME"), input)
+        });
+    };
+}
+
+/// Puts a target's seeds where cargo-fuzz keeps its corpus, unless an earlier run has.
+pub fn sow(target: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    if !folder.join("seed-0").exists() {
+        fs::create_dir_all(&folder).unwrap();
+        for (index, seed) in (Target::named(target).seeds)().iter().enumerate() {
+            fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
+        }
+    }
+}
+
+/// Runs a target's checks, and bounds their CPU time, which unlike libFuzzer's timeout is the same on a busy machine.
+pub fn run(target: &str, input: &[u8]) {
+    let start = ThreadTime::now();
+    Target::named(target).run(input);
+    let (taken, most) = (start.elapsed(), Duration::from_secs(1) + Duration::from_micros(100) * input.len() as u32);
+    assert!(taken < most, "{} bytes took {taken:?}", input.len());
+}
