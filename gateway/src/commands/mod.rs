@@ -77,7 +77,9 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     // A gateway outlives its terminal, so a log that cannot be written must not end it.
-    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).finish();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    // Zenoh's features would turn colours on, even for a file.
+    let log = log.with_ansi(false).finish();
     // Zenoh's own lines name places in its source, and any stranger who connects can cause them.
     let zenoh = if std::env::var_os("SIMFED_ZENOH_LOG").is_some() { LevelFilter::INFO } else { LevelFilter::OFF };
     log.with(Targets::new().with_default(LevelFilter::INFO).with_target("zenoh", zenoh)).init();
