@@ -20,6 +20,7 @@ pub mod sender_clock;
 #[cfg(feature = "store")]
 pub mod store;
 pub mod tables;
+pub mod text;
 pub mod time;
 pub mod vocabulary;
 pub mod world;

@@ -112,10 +112,8 @@ impl Config {
     /// Reads and checks a file. Paths in it are relative to its folder.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let name = path.display().to_string();
-        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidData => Place::new(&name).error("it is not UTF-8 text; save it as UTF-8"),
-            _ => Place::new(&name).error(format!("cannot read it: {error}")),
-        })?;
+        let text = simfed_federation::text::read(path)
+            .map_err(|error| Place::new(&name).error(format!("cannot read it: {error}")))?;
         Self::read(&Source { name: &name, text: &text, folder: path.parent().unwrap_or(Path::new("")) })
     }
 

@@ -49,8 +49,7 @@ impl UserKey {
 
     /// Reads a PKCS #8 PEM file, such as `openssl genpkey -algorithm ed25519` writes.
     pub fn read(path: &Path) -> Result<Self, KeyError> {
-        let bytes = std::fs::read(path)?;
-        encoding_rs::UTF_8.decode(&bytes).0.parse()
+        crate::text::read(path)?.parse()
     }
 
     /// The key in the form that [`Self::read`] takes.

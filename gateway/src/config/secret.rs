@@ -23,14 +23,14 @@ impl Secret {
         }
         let text = match (file.map(|file| source.folder.join(file)), variable, auth) {
             (None, None, _) => return Ok(None),
-            (Some(path), None, None) => std::fs::read_to_string(&path)
+            (Some(path), None, None) => simfed_federation::text::read(&path)
                 .map_err(|error| format!("cannot read `{noun}_file` {}: {error}", path.display())),
             (None, Some(name), None) => {
                 std::env::var(&name).map_err(|_| format!("`{noun}_env` names {name}, which is not set"))
             }
             _ => Err(format!("give only one of `{noun}_file`, `{noun}_env` and `auth`")),
         };
-        match text.map_err(|cause| heading.error(cause))?.trim_start_matches('\u{feff}').trim() {
+        match text.map_err(|cause| heading.error(cause))?.trim() {
             "" => Err(heading.error(format!("the {noun} is empty"))),
             secret => Ok(Some(secret.into())),
         }

@@ -121,7 +121,7 @@ fn requests_for_values_go_to_each_owner() {
 #[test]
 fn auto_provide_asks_on_discovery_and_a_local_delete_lasts_until_the_next_update() {
     let (Fleet { truck, fuel, gateway: _gateway, .. }, [mut owner, mut reader]) =
-        Fleet::with_switches(r#"<autoProvide isEnabled="true"/>"#);
+        Fleet::with_switches(r#"<autoProvide isEnabled="True"/>"#);
     owner.publish(truck, &[fuel]);
     let object = owner.register(truck);
     reader.subscribe(truck, &[fuel]);

@@ -55,6 +55,7 @@ pub(super) struct Merged {
 pub(super) struct Fom {
     /// By a hash of their XML, since most federates bring the same ones.
     pub merged: IndexMap<blake3::Hash, Merged, foldhash::fast::RandomState>,
+    /// The values are in lower case.
     switches: HashMap<String, String>,
     /// In hertz.
     pub rates: IndexMap<String, f64, foldhash::fast::RandomState>,
@@ -240,7 +241,7 @@ impl Execution {
     fn remember(&mut self, Source { hash, xml, module, options, is_mim }: Source) {
         let Fom { merged, switches, rates } = &mut self.fom;
         for (switch, value) in options.switches.into_iter().take(MOST_ENTRIES.saturating_sub(switches.len())) {
-            switches.entry(switch).or_insert(value);
+            switches.entry(switch).or_insert_with(|| value.to_ascii_lowercase());
         }
         for (rate, hertz) in options.update_rates {
             rates.entry(rate).or_insert(hertz);
@@ -290,11 +291,11 @@ impl Fom {
             exception_reporting: self.switch("exceptionReporting"),
             reports_to_file: has_report_file && self.switch("sendServiceReportsToFile"),
             automatic_resign: match self.switches.get("automaticResignAction").map_or("", String::as_str) {
-                "UnconditionallyDivestAttributes" => ResignAction::UnconditionallyDivestAttributes,
-                "DeleteObjects" => ResignAction::DeleteObjects,
-                "CancelPendingOwnershipAcquisitions" => ResignAction::CancelPendingOwnershipAcquisitions,
-                "DeleteObjectsThenDivest" => ResignAction::DeleteObjectsThenDivest,
-                "NoAction" => ResignAction::NoAction,
+                "unconditionallydivestattributes" => ResignAction::UnconditionallyDivestAttributes,
+                "deleteobjects" => ResignAction::DeleteObjects,
+                "cancelpendingownershipacquisitions" => ResignAction::CancelPendingOwnershipAcquisitions,
+                "deleteobjectsthendivest" => ResignAction::DeleteObjectsThenDivest,
+                "noaction" => ResignAction::NoAction,
                 _ => ResignAction::CancelThenDeleteThenDivest,
             },
         }

@@ -123,7 +123,7 @@ pub fn make_site(args: &SiteArgs) -> anyhow::Result<()> {
         KeyFile { path: &paths[1], text: &certificate.pem(), is_secret: false },
         KeyFile { path: &paths[2], text: &authority, is_secret: false },
     ];
-    let has_authority = std::fs::read_to_string(&paths[2]).is_ok_and(|there| there == authority);
+    let has_authority = simfed_federation::text::read(&paths[2]).is_ok_and(|there| there == authority);
     write_all(&files[..if has_authority { 2 } else { 3 }], args.force)?;
     let (name, folder) = (&args.name, folder.display());
     writeln!(io::stdout(), "made site {name} in {folder}, valid until {until}; copy that folder to its gateways")?;
@@ -134,7 +134,7 @@ pub fn make_site(args: &SiteArgs) -> anyhow::Result<()> {
 fn read_authority(dir: &Path) -> anyhow::Result<(String, Issuer<'static, KeyPair>)> {
     let read = |name| {
         let path = dir.join(name);
-        let text = std::fs::read_to_string(&path)
+        let text = simfed_federation::text::read(&path)
             .map_err(|error| anyhow!("cannot read {}: {error}; `simfed keys ca` makes it", path.display()))?;
         anyhow::Ok((text, path.display().to_string()))
     };
