@@ -54,7 +54,10 @@ impl Node {
 
     pub fn with_rti(settings: SessionSettings) -> Self {
         let mut node = Self::new(NodeId(1));
-        let rti = Rti::new(&mut node.world, RtiSettings { name: "world".into(), exercise: 9, fom_folder: None });
+        let rti = Rti::new(
+            &mut node.world,
+            RtiSettings { name: "world".into(), exercise: 9, fom_folder: None, report_file: None },
+        );
         node.hla = Some((rti, Sessions::new(settings)));
         node
     }

@@ -90,8 +90,11 @@ pub fn check(input: &[u8]) -> usize {
 /// What decodes must encode, to bytes that mean the same.
 pub fn check_value(schema: &Schema, attribute: &Attribute, bytes: &[u8]) -> bool {
     let Ok(json) = schema.to_json(attribute, bytes).inspect_err(check_message) else { return false };
-    let encoded = schema.from_json(attribute, &json).unwrap_or_else(|error| panic!("{error}: {json}"));
-    assert_eq!(schema.to_json(attribute, &encoded), Ok(json));
+    match schema.from_json(attribute, &json) {
+        Ok(encoded) => assert_eq!(schema.to_json(attribute, &encoded), Ok(json)),
+        // An array's bounds are checked only on writing.
+        Err(error) => assert!(error.to_string().contains("elements, found"), "{error}: {json}"),
+    }
     true
 }
 
