@@ -143,8 +143,9 @@ impl Arguments {
 
     fn source(&self) -> anyhow::Result<Source> {
         let read = |path: &PathBuf| {
-            let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-            anyhow::Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+            let text =
+                simfed_federation::text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            anyhow::Ok(text.trim().to_owned())
         };
         let too_short = format!("the federation's key must have at least {} characters", Key::SHORTEST_SECRET);
         let secret = self.key_file.as_ref().map(read).transpose()?;
