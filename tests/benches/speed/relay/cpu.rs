@@ -7,6 +7,8 @@ use crate::traffic::{RATE, Traffic};
 
 /// Enough for a gateway to meet every entity and to grow its tables.
 const WARM_UP: usize = 160_000;
+/// The last of those, which come at the rate that is measured.
+const SETTLING: usize = 4000;
 const MEASURED: usize = 40_000;
 const ROUNDS: usize = 3;
 const TRIES: usize = 3;
@@ -61,7 +63,10 @@ fn compare(label: &str, traffic: &Traffic, sending: Sending, [of_plain_loop, of_
 fn measure(kind: Kind, traffic: &Traffic, sending: Sending) -> Outcome {
     for _ in 0..TRIES {
         let mut load = Load::new(kind, traffic, sending);
-        let warm_up = load.offer(if kind == Kind::Simfed { WARM_UP } else { 1000 }, RATE);
+        if kind == Kind::Simfed {
+            load.warm_up(WARM_UP - SETTLING);
+        }
+        let warm_up = load.offer(SETTLING, RATE);
         let outcome = load.offer(MEASURED, RATE);
         if kind != Kind::Simfed || warm_up.lost + outcome.lost == 0 {
             load.assert_relay_worked();
