@@ -36,7 +36,7 @@ impl List {
         let (search, filter) =
             (field(&mut self.search, "Search"), field(&mut self.filter, "Filter, such as domain == air"));
         // A panel that has just appeared cannot take the keyboard until its second frame.
-        viewer.wants_search &= !search.has_focus();
+        viewer.wants_search &= !search.has_focus() && !search.lost_focus();
         if viewer.wants_search {
             search.request_focus();
         }
