@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 use simfed_federation::store::subtree::{LONGEST_FILE, Subtree};
+use simfed_federation::text;
 use ureq::http::{Method, Request};
 
 use crate::output::{self, printable};
@@ -72,11 +73,7 @@ fn save(args: &Args, object: &str, to: Option<&Path>, force: bool) -> anyhow::Re
 }
 
 fn load(args: &Args, path: &Path, parent: Option<&str>) -> anyhow::Result<()> {
-    let open = || io::Result::<Box<dyn Read>>::Ok(Box::new(std::fs::File::open(path)?));
-    let source = if path == Path::new("-") { Ok(Box::new(io::stdin()) as Box<dyn Read>) } else { open() };
-    let mut file = Vec::new();
-    let read = source.and_then(|source| source.take(LONGEST_FILE as u64 + 1).read_to_end(&mut file));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
+    let file = read(path).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(file.len() <= LONGEST_FILE, "{}: a subtree file has at most {LONGEST_FILE} bytes", path.display());
     Subtree::parse(&file).map_err(|error| anyhow!("{}: {}", path.display(), printable(&error.to_string())))?;
 
@@ -85,6 +82,17 @@ fn load(args: &Args, path: &Path, parent: Option<&str>) -> anyhow::Result<()> {
         .with_context(|| format!("the answer of {}", args.gateway))?;
     tracing::info!("loaded {} objects", answer["objects"]);
     Ok(writeln!(io::stdout(), "{}", printable(answer["id"].as_str().unwrap_or_default()))?)
+}
+
+/// A pipe, or a file that is too long, is read only just past the limit.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = match path.metadata() {
+        _ if path == Path::new("-") => Box::new(io::stdin()),
+        Ok(file) if file.is_file() && file.len() <= LONGEST_FILE as u64 => return text::read(path).map(Vec::from),
+        _ => Box::new(std::fs::File::open(path)?),
+    };
+    let mut bytes = Vec::new();
+    source.take(LONGEST_FILE as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 impl Args {
@@ -115,14 +123,12 @@ impl Args {
     }
 
     fn token(&self) -> anyhow::Result<Option<String>> {
-        let text = match (&self.token_file, &self.token_env) {
-            (Some(path), _) => {
-                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?
-            }
+        let secret = match (&self.token_file, &self.token_env) {
+            (Some(path), _) => text::read(path).with_context(|| format!("cannot read {}", path.display()))?,
             (_, Some(name)) => std::env::var(name).ok().context("--token-env must name a variable that is set")?,
             _ => return Ok(None),
         };
-        let token = text.trim_start_matches('\u{feff}').trim();
+        let token = secret.trim();
         ensure!(!token.is_empty() && !token.contains(char::is_control), "the token must be one line of text");
         Ok(Some(token.into()))
     }

@@ -47,7 +47,9 @@ fn a_subtree_moves_to_another_world_with_its_classes_resources_and_references() 
     assert!(subtree(&here, at, &format!("save {base} -o base.json")).0);
     let saved = fs::read_to_string(at.join("base.json")).unwrap();
     assert!(saved.contains("\"Litres\": 7") && saved.contains("\"return {}\""), "{saved}");
-    fs::write(at.join("base.json"), saved.replace("-- one", "-- two")).unwrap();
+    // It is edited, and saved as PowerShell would.
+    let edited = format!("\u{feff}{}", saved.replace("-- one", "-- two").replace('\n', "\r\n"));
+    fs::write(at.join("base.json"), edited.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
     assert!(subtree(&here, at, "save world -o base.json").2.contains("give --force"));
 
     let range = there.create(json!({"class": "Node", "name": "range"}));
