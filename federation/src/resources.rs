@@ -160,6 +160,11 @@ impl Resources {
         self.get(id).filter(|bytes| self.shelf.put(id, bytes.clone(), true).is_ok())
     }
 
+    /// Lets a resource make room for others, as a fetched one does.
+    pub fn unpin(&mut self, id: ResourceId) {
+        self.shelf.unpin(id);
+    }
+
     /// Lets go of this node's copy, and says whether it had one.
     pub fn remove(&mut self, id: ResourceId) -> bool {
         self.shelf.remove(id)

@@ -8,6 +8,7 @@ use simfed_federation::rpr;
 use simfed_federation::rpr::attribute::PRIVILEGE_TO_DELETE;
 use simfed_federation::schema::{AttributeId, ClassId};
 use simfed_federation::time::Time;
+use simfed_federation::vocabulary::typed::{PARENT, RULES};
 use simfed_federation::world::{
     FederateId, Member, Negotiation, Object, ObjectId, Outcome, OwnedValues, Registration, RequestId, Terms, World,
     WorldError,
@@ -111,9 +112,25 @@ impl<T> Actor<T> {
                 asked.push((attribute, value));
             }
         }
+        let protects = |(attribute, value): &(AttributeId, Vec<u8>)| {
+            let parent = (*attribute == PARENT.id).then(|| PARENT.decode(value).ok()).flatten().flatten();
+            *attribute == RULES.id || parent.is_some_and(|parent| world.is_protected(parent))
+        };
+        // Only its owner may bring an object under rules.
+        let needs_right = !world.is_protected(id)
+            && !object.is_simulated()
+            && !object.is_held_by(self.id, PRIVILEGE_TO_DELETE)
+            && (takes_over || object.owner(PRIVILEGE_TO_DELETE).is_nobody())
+            && wanted.iter().chain(&edit.values).any(protects);
+        let acquired: Vec<_> = wanted.iter().map(|it| it.0).chain(needs_right.then_some(PRIVILEGE_TO_DELETE)).collect();
+        // These are set after the grant, so that a refusal keeps its reason.
+        edit.values.extend(wanted.extract_if(.., |it| is_always_signed(it.0)));
         let terms = |values| Terms { attributes: Some(Vec::new()), values, timeout, ..Terms::default() };
         let open = (!asked.is_empty()).then(|| world.request_change(self.member, id, terms(asked), now)).transpose()?;
-        let then = if wanted.is_empty() { Sequel::Apply(edit) } else { Sequel::Acquire(terms(wanted).into(), edit) };
+        let then = match acquired.is_empty() {
+            true => Sequel::Apply(edit),
+            false => Sequel::Acquire(Terms { attributes: Some(acquired), ..terms(wanted) }.into(), edit),
+        };
         Ok(Errand { object: id, open, then: Some(then) })
     }
 

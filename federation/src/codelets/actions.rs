@@ -10,6 +10,9 @@ use crate::vocabulary::attribute::STATE;
 use crate::vocabulary::{RunsOn, class, typed};
 use crate::world::{ObjectId, Outcome, OwnedValues, Owner, Registration, Succession, Terms, World, WorldError};
 
+/// Each request for an object is weighed against all the others for it, on the world's thread.
+const MOST_OPEN: usize = 8;
+
 /// Why an action was not done.
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
@@ -70,7 +73,12 @@ impl Codelets {
             Deed::Delete { object } => world.delete(self.writer(world, object, PRIVILEGE_TO_DELETE), object, now)?,
             Deed::Acquire { object, ticket, stands_in } => {
                 let terms = if stands_in { Terms::to_stand_in() } else { Terms::default() };
-                let asked = if stands_in { self.add_dependant(world, codelet, object) } else { Ok(()) };
+                let is_crowded = world.open_requests(self.member, object).nth(MOST_OPEN - 1).is_some();
+                let asked = match (is_crowded, stands_in) {
+                    (true, _) => Err(Refusal::World(WorldError::TooManyRequests(MOST_OPEN))),
+                    (false, true) => self.add_dependant(world, codelet, object),
+                    (false, false) => Ok(()),
+                };
                 match asked.and_then(|()| Ok(self.acquire(world, object, terms, now)?)) {
                     Ok(request) => drop(self.requests.insert(request, (codelet, ticket))),
                     Err(refusal) => {

@@ -59,6 +59,10 @@ impl Shelf {
         Ok(())
     }
 
+    pub fn unpin(&mut self, id: ResourceId) {
+        self.entries.entry(id).and_modify(|entry| entry.is_added = false);
+    }
+
     pub fn remove(&mut self, id: ResourceId) -> bool {
         self.entries.remove(&id).inspect(|entry| self.taken -= entry.bytes.len() + OVERHEAD).is_some()
     }

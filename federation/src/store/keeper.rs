@@ -275,6 +275,7 @@ impl Keeper {
         batch.objects.extend(self.forgotten.drain(..).map(|id| (id, None)));
         self.holdings.look(resources, now);
         batch.resources = self.holdings.take_changes(self.passing.is_empty());
+        batch.resources.iter().filter(|(_, held)| held.is_none()).for_each(|(id, _)| resources.unpin(*id));
         batch.through = self.complete_passes();
         Some(batch)
     }

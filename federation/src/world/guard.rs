@@ -68,9 +68,9 @@ impl World {
         self.seat_mut(member).key = key;
     }
 
-    /// The user whose signature is on an attribute's value. Each call verifies it.
-    pub fn signer_of(&self, object: &Object, attribute: AttributeId) -> Option<User> {
-        object.signer(attribute)
+    /// The user that a federate acts as.
+    pub fn user_of(&self, member: Member) -> Option<User> {
+        self.seat(member).key.as_ref().map(UserKey::user)
     }
 
     /// Whether any rules apply to the object.
@@ -152,10 +152,15 @@ impl World {
     ) -> Result<OwnedValues, WorldError> {
         let (id, key) = (object.id, self.seat(member).key.as_ref());
         let mut is_protected = self.is_protected(id);
+        let protects = |value: &[u8]| typed::RULES.decode(value).is_ok_and(|rules| !rules.administer.is_empty());
+        // Rules that a child brings along bind the administrators above it too.
+        let has_rules =
+            self.tree.rules.contains_key(&id) || values.iter().any(|&(it, value)| it == RULES && protects(value));
+        let to_link = if has_rules { Right::Administer } else { Right::Extend };
         for &(attribute, value) in values {
             self.entitled(member, id, self.right_to_set(id, attribute))?;
             let will_be_protected = match attribute {
-                PARENT if self.carries(object, class::NODE) => self.check_link(member, id, value)?,
+                PARENT if self.carries(object, class::NODE) => self.check_link(member, id, value, to_link)?,
                 RULES if self.carries(object, class::RIGHTS) => check_rules(key, value)?,
                 _ => false,
             };
@@ -169,10 +174,10 @@ impl World {
     }
 
     /// Checks a value of `Parent`, and says whether that parent is protected.
-    fn check_link(&self, member: Member, child: ObjectId, value: &[u8]) -> Result<bool, WorldError> {
+    fn check_link(&self, member: Member, child: ObjectId, value: &[u8], right: Right) -> Result<bool, WorldError> {
         let Some(parent) = typed::PARENT.decode(value).map_err(WorldError::Malformed)? else { return Ok(false) };
         self.check_parent(child, parent)?;
-        Ok(self.entitled(member, parent, Right::Extend)?.is_some())
+        Ok(self.entitled(member, parent, right)?.is_some())
     }
 
     /// The warrant that a federate needs, if the object is protected.

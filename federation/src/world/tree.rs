@@ -16,7 +16,7 @@ use crate::rights::{Right, Rules, User, seal_of};
 use crate::rpr::{Encoding, Typed};
 use crate::schema::ClassId;
 use crate::time::Time;
-use crate::vocabulary::attribute::PARENT;
+use crate::vocabulary::attribute::{PARENT, RULES};
 use crate::vocabulary::{class, typed};
 
 /// The most ancestors that an object has.
@@ -104,8 +104,13 @@ impl World {
     pub fn parent_of(&self, child: ObjectId) -> Option<&Object> {
         let parent = self.object(self.tree.links.get(&child)?.parent)?;
         let lowest_is_child = self.tree.lineage(parent.id).find(|&id| id <= child) == Some(child);
-        let is_allowed = !self.is_protected(parent.id)
-            || self.author_of(child).is_some_and(|author| self.permits(author, parent.id, Right::Extend));
+        let may = |user: Option<User>, right| user.is_some_and(|user| self.permits(user, parent.id, right));
+        let has_allowed_rules = || {
+            !self.tree.rules.contains_key(&child)
+                || may(self.object(child).and_then(|child| child.signer(RULES)), Right::Administer)
+        };
+        let is_allowed =
+            !self.is_protected(parent.id) || (may(self.author_of(child), Right::Extend) && has_allowed_rules());
         (!lowest_is_child && is_allowed).then_some(parent)
     }
 
@@ -132,7 +137,7 @@ impl World {
 
     /// The user who gave the object its parent.
     pub(super) fn author_of(&self, child: ObjectId) -> Option<User> {
-        *self.tree.links.get(&child)?.author.get_or_init(|| self.signer_of(self.object(child)?, PARENT))
+        *self.tree.links.get(&child)?.author.get_or_init(|| self.object(child)?.signer(PARENT))
     }
 
     /// Narrows a federate's objects to a subtree and the subtrees of its root's `Neighbours`, or widens them again.

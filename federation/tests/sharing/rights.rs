@@ -329,3 +329,34 @@ fn protected_objects_converge_through_outages_and_transfers() {
     }
     assert!(edits > 50 && transfers > 5, "{edits} edits and {transfers} transfers");
 }
+
+#[test]
+fn only_an_administrator_adds_a_child_that_has_rules() {
+    for knows_the_rules in [true, false] {
+        let mut it = Range::after(|it| it.net.nodes[2].is_cut_off = !knows_the_rules);
+        let (author, range) = (it.users[2], it.range);
+        let shed = it.net.node(author, "shed");
+        it.net.attach(author, shed, class::RIGHTS).unwrap();
+        it.net.set(author, shed, typed::RULES, Rules { administer: vec![key(2).user()], ..Rules::default() }).unwrap();
+        assert_eq!(it.net.adopt(author, shed, range).is_err(), knows_the_rules);
+        it.net.nodes[2].is_cut_off = false;
+        it.net.run(5.0);
+        assert_eq!(
+            it.net.agreed(|world| (world.object(shed).is_some(), world.parent_of(shed).is_some())),
+            (true, false)
+        );
+    }
+}
+
+#[test]
+fn a_change_that_was_asked_for_before_the_rules_is_not_signed_after_them() {
+    let mut request = None;
+    let mut it = Range::after(|it| {
+        let (jet, terms) = (it.jet, Terms { values: vec![(MARKING, marking("MINE"))], ..Terms::default() });
+        request = it.net.act(it.users[3], |world, member, now| world.request_change(member, jet, terms, now)).ok();
+        it.net.run(0.1);
+    });
+    let jet = it.jet;
+    it.net.act(it.users[0], |world, member, now| world.accept_change(member, jet, request.unwrap(), now)).unwrap();
+    assert_eq!(it.marking_on(0), marking("FIRST"));
+}

@@ -109,3 +109,28 @@ fn gateways_act_as_their_users_and_a_forbidden_edit_is_refused() {
     }
     assert_eq!(as_eve.metric("simfed_federation_rejected_total", &["reason=\"forbidden\""]), 0.0);
 }
+
+#[test]
+fn an_orphan_can_be_protected_and_a_refused_parent_keeps_its_reason() {
+    let (federation, keys) = (group(), tempfile::tempdir().unwrap());
+    let file = keys.path().join("alice");
+    let alice = String::from_utf8(simfed().args(["keys", "user"]).arg(&file).output().unwrap().stdout).unwrap();
+    let (maker, gateway) =
+        (node("maker", federation, ""), node("alice", federation, &format!("[rights]\nkey_file = {file:?}")));
+    maker.create(json!({"class": "Node", "name": "range", "persistent": true}));
+    maker.create(json!({"class": "Node", "name": "hut", "persistent": true, "parent": "range"}));
+    let owner = |name| gateway.call("GET", &format!("/api/objects/{name}"), &Value::Null).1["owner"].clone();
+    eventually("the objects", || owner("hut").is_string().then_some(()));
+    maker.stop("TERM");
+    eventually("the orphans", || (owner("range") == "nobody").then_some(()));
+
+    let (status, answer) = gateway.call("PATCH", "/api/objects/range", &json!({"parent": "hut"}));
+    assert!(
+        status == 400 && answer["error"].as_str().unwrap().contains("cannot be the parent of"),
+        "{status} {answer}"
+    );
+    let rules = json!({"Administer": [alice.trim()], "Change": [], "Extend": []});
+    let (status, answer) =
+        gateway.call("PATCH", "/api/objects/range", &json!({"sets": ["Rights"], "attributes": {"Rules": rules}}));
+    assert_eq!((status, &answer["attributes"]["Rules"]), (200, &rules), "{answer}");
+}

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Content, Fate, RAW, Saved, Subtree, SubtreeError};
 use crate::federate::{ClassName, find_attribute};
 use crate::resources::{Bytes, Resource, ResourceId};
+use crate::rights::Right;
 use crate::schema::{Attribute, Class, ClassId, ClassKind, Module, Schema};
 use crate::time::Time;
 use crate::vocabulary::attribute::PARENT;
@@ -165,6 +166,16 @@ impl NewObject {
         let Self { id, class, exercise, succession, nimbus, .. } = *self;
         let registration = Registration { class, name: self.name.as_deref(), exercise, succession, nimbus };
         let values: Vec<_> = self.values.iter().map(|(attribute, value)| (*attribute, &value[..])).collect();
+        // The loader could neither finish such a subtree nor take it back.
+        let rules = values.iter().find(|(attribute, _)| *attribute == typed::RULES.id);
+        if let Some(rules) = rules.and_then(|(_, value)| typed::RULES.decode(value).ok())
+            && let Some(user) = world.user_of(member)
+            && !rules.administer.is_empty()
+            && !rules.allow(user, Right::Change)
+        {
+            let cause = format!("the file has rules that do not let the user {user} change what it makes");
+            return Err(WorldError::Forbidden(cause));
+        }
         let published = self.classes().try_for_each(|class| world.publish(member, class, None));
         let created = published.and_then(|()| world.register_as(member, id, registration, now)).and_then(|()| {
             let attached = self.sets.iter().try_for_each(|&set| world.attach(member, id, set, now));

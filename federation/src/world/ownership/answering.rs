@@ -87,6 +87,11 @@ impl World {
         else {
             return Ok(());
         };
+        // Rules may have come to apply while it waited.
+        if !self.may_ask(&claim.negotiation) {
+            self.answer_claim(id, request, &held, Outcome::Refused, now);
+            return Ok(());
+        }
         let is_open = |attribute| held.contains(attribute) && claim.negotiation.attributes.contains(attribute);
         let values: OwnedValues =
             claim.negotiation.values.iter().filter(|(attribute, _)| is_open(attribute)).cloned().collect();
