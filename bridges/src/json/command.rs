@@ -98,6 +98,9 @@ impl Command {
     /// The commands in a message. What is wrong with one is kept, to be its reply.
     pub fn parse(message: &[u8]) -> Vec<Self> {
         match serde_json::from_slice(message) {
+            Ok(Value::Array(commands)) if commands.len() > super::feed::MOST_EVENTS => {
+                vec![Self::failed(format!("a message has at most {} commands", super::feed::MOST_EVENTS))]
+            }
             Ok(Value::Array(commands)) => commands.into_iter().map(Self::new).collect(),
             Ok(command) => vec![Self::new(command)],
             Err(error) => vec![Self::failed(format!("the message is not JSON: {error}"))],

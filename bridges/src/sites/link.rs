@@ -231,7 +231,8 @@ impl Link {
         if now < self.hello_at && !stream.as_ref().is_some_and(|stream| stream.has_news(round_trip, now)) {
             return;
         }
-        self.hello_at = now + LONGEST_PULSE.min(us.settings.stale_after / 5);
+        let theirs = self.terms.as_ref().and_then(|it| it.stale_after).unwrap_or(Duration::MAX).max(LONGEST_PULSE);
+        self.hello_at = now + LONGEST_PULSE.min(us.settings.stale_after.min(theirs) / 5);
         let (session, next, missing) = stream.map_or((0, 0, 0), |stream| {
             stream.told(now);
             (stream.session, stream.next, stream.missing())

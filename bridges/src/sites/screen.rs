@@ -52,7 +52,9 @@ impl Screen<'_> {
                 let said = || filter.evaluate(&Subject { entity, ..world.subject(object) }) == Some(true);
                 self.shows(object) && (entity.is_none() || said())
             }
-            Happening::Interaction(interaction) => world.admits_interaction(filter, interaction),
+            Happening::Interaction(it) => {
+                world.schema().is_a(it.class, class::RESOURCE) || world.admits_interaction(filter, it)
+            }
             Happening::Negotiation(it) => world.object(it.object).is_some_and(|object| self.shows(object)),
         }
     }

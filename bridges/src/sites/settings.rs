@@ -53,12 +53,20 @@ pub(super) struct Terms {
     /// Metres and degrees.
     pub thin: Option<(f64, f64)>,
     pub budget: Option<u64>,
+    /// It must hear from us several times within this.
+    pub stale_after: Option<Duration>,
 }
 
 impl Settings {
     pub(super) fn terms(&self) -> Terms {
         let thin = self.thin.map(|it| (it.position_m, it.orientation_deg));
-        Terms { site: self.site.clone(), accept: self.accept.clone(), thin, budget: self.budget }
+        Terms {
+            site: self.site.clone(),
+            accept: self.accept.clone(),
+            thin,
+            budget: self.budget,
+            stale_after: Some(self.stale_after),
+        }
     }
 
     /// A link is thinned if either end says so, and to the sender's bounds if both do.

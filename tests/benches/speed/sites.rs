@@ -36,6 +36,7 @@ pub fn run() {
     for (label, entities, rate, lines, saving, error) in [
         ("100 entities at 20 Hz, thinned", 100, Some(20.0), THIN, Target::AtLeast(20.0), Target::AtMost(1.0)),
         ("The same, not thinned", 100, Some(20.0), "", Target::None, Target::None),
+        ("1,000 at 20 Hz, thinned", 1000, Some(20.0), THIN, Target::AtLeast(20.0), Target::AtMost(1.0)),
         ("100 under DIS thresholds, thinned", 100, None, THIN, Target::AtLeast(3.0), Target::None),
         ("1,000 under DIS thresholds, thinned", 1000, None, THIN, Target::AtLeast(3.0), Target::None),
         ("The same, not thinned", 1000, None, "", Target::None, Target::None),

@@ -242,3 +242,14 @@ fn worlds_agree_after_seeded_faults() {
     let failed: Vec<_> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
     assert!(failed.is_empty(), "the seeds {failed:?} failed");
 }
+
+#[test]
+fn a_link_stays_up_when_its_ends_have_different_patience() {
+    let mut wan = Wan::new(1);
+    let (hasty, _) = (wan.start(0, &linked("north", "stale_after = '1s'")), wan.start(1, &linked("south", "")));
+    wan.run(3.0);
+    for _ in 0..1000 {
+        wan.run(0.01);
+        assert_eq!(wan.state(hasty, "south"), simfed_bridges::sites::State::Up);
+    }
+}

@@ -125,3 +125,13 @@ fn what_a_site_does_not_accept_is_not_sent_and_a_new_filter_needs_no_new_link() 
     wan.run(2.0);
     assert_eq!((ids(&wan, far), wan.link(near, "south").unwrap().counters.sessions), (vec![id(2)], 1));
 }
+
+#[test]
+fn resources_cross_whatever_the_filters() {
+    let (mut wan, near, far) = pair("forward = 'exercise == 2'", "accept = 'class == \"Aircraft\"'");
+    let script = simfed_federation::resources::Bytes::from_static(b"print(1)");
+    let id = wan.nodes[near].hub.resources.add(script.clone()).unwrap();
+    assert!(wan.with_hub(far, |hub, _| hub.resources.fetch(id)).is_pending());
+    wan.run(3.0);
+    assert_eq!(wan.nodes[far].hub.resources.get(id), Some(script));
+}
