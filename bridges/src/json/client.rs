@@ -52,7 +52,7 @@ impl Client {
         let (actor, subscribes) = (&self.actor, !self.classes.is_empty());
         // The world keeps a federate's own objects out of its scope.
         let is_shown = |object: &Object| {
-            world.is_in_scope(actor.member, object) || (subscribes && object.is_held_by(actor.id, PRIVILEGE_TO_DELETE))
+            subscribes && (world.is_in_scope(actor.member, object) || object.is_held_by(actor.id, PRIVILEGE_TO_DELETE))
         };
         self.feed.is_held_back &= subscribes && world.unreviewed(actor.member).is_some();
         self.feed.collect(world, is_shown, now, counts)

@@ -53,7 +53,9 @@ pub fn real_rpr() -> Schema {
 #[ignore = "needs the corpus"]
 fn the_built_in_vocabulary_is_rprs() {
     let (ours, real) = (Schema::builtin(), real_rpr());
-    for class in ours.classes().filter(|class| class.id != class::DIS_PDU) {
+    use simfed_federation::vocabulary::class::{EVENT, MODEL, NODE, PERSISTENT, RESOURCE, RIGHTS};
+    let not_rprs = [class::DIS_PDU, NODE, MODEL, PERSISTENT, RIGHTS, EVENT, RESOURCE];
+    for class in ours.classes().filter(|class| !not_rprs.iter().any(|&own| ours.is_a(class.id, own))) {
         let theirs = real.class(class.id).unwrap_or_else(|| panic!("{}", class.name));
         assert_eq!(
             (&class.name, class.transportation, class.order),
@@ -62,7 +64,7 @@ fn the_built_in_vocabulary_is_rprs() {
         assert_eq!(class.attributes().collect::<Vec<_>>(), theirs.attributes().collect::<Vec<_>>());
     }
     // The unsigned integers came with IEEE 1516-2025, after the corpus's MIM.
-    let is_rprs = |name: &str| name != "DIS_PDUBytes" && !name.starts_with("HLAunsignedInteger");
+    let is_rprs = |name: &str| !["DIS_PDUBytes", "HLAunsignedInteger", "Simfed"].iter().any(|it| name.starts_with(it));
     for data_type in ours.definitions().data_types.iter().filter(|data_type| is_rprs(&data_type.name)) {
         let mut theirs = real.definitions().data_types.iter().find(|t| t.name == data_type.name).unwrap().clone();
         if let TypeKind::Enumerated { enumerators, .. } = &mut theirs.kind
