@@ -66,6 +66,7 @@ pub(super) async fn save_subtree(
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Destination {
     /// The id or name of the object to load it under.

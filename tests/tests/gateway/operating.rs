@@ -91,7 +91,7 @@ fn the_demo_fills_a_world_on_loopback() {
     let gateway = Gateway::adopt(demo, tempfile::tempdir().unwrap());
     eventually("200 entities", || (gateway.metric("simfed_entities", &[]) >= 200.0).then_some(()));
     assert!(gateway.metric("simfed_pdus_sent_total", &["bridge=\"air-picture\""]) > 0.0);
-    assert!(gateway.get("/").1.contains("/api/entities"));
+    assert!(gateway.get("/").1.contains("console/main.js"));
     let (status, log, _) = gateway.stop("INT");
     assert!(status.success(), "{log}");
     let on_loopback = [" on lo (127.0.0.1)", " on tcp://127.0.0.1:"].map(|place| log.matches(place).count());
