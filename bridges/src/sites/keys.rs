@@ -86,3 +86,8 @@ pub(super) fn root(world: &str) -> String {
 pub(super) fn subscriptions(node: NodeId) -> [String; 2] {
     ["all".into(), format!("{node}/**")]
 }
+
+/// Other expressions that match the same keys, and so are declared apart from those.
+pub(super) fn reminders(node: NodeId) -> [String; 2] {
+    ["all/**".into(), format!("{node}/*/**")]
+}

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use simfed_federation::world::NodeId;
@@ -25,6 +26,7 @@ const QUEUE: usize = 4096;
 const LARGEST_MESSAGE: usize = 128 << 10;
 /// A neighbour that is silent or takes nothing for this long is given up, and traffic goes round it.
 const LEASE_MILLIS: u64 = 2500;
+const REMIND_EVERY: Duration = Duration::from_secs(2);
 
 /// Where to listen or connect: `tcp/HOST:PORT` or `tls/HOST:PORT`.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -158,7 +160,7 @@ impl Transport {
         let run = move || match join(config, &root, node, arrive) {
             Ok(session) => {
                 _ = opened.send(Ok(session.info().locators().wait().iter().map(ToString::to_string).collect()));
-                to_send.into_iter().for_each(|envelope| put(&session, &root, envelope));
+                send_all(&session, &root, node, &to_send);
                 _ = session.close().wait();
             }
             Err(error) => _ = opened.send(Err(TransportError::of(error))),
@@ -212,6 +214,22 @@ fn join(
         subscriber.callback(move |sample| arrive(sample.payload().to_bytes().into_owned())).background().wait()?;
     }
     Ok(session)
+}
+
+/// When one connection closes as another opens, a router can be left without the others' subscriptions, and nothing
+/// that it sends arrives again. A new subscription reaches every router, so a spare one is made anew now and then.
+fn send_all(session: &Session, root: &str, node: NodeId, envelopes: &mpsc::Receiver<Envelope>) {
+    let (mut reminders, mut reminded_at) = (Vec::new(), Instant::now());
+    // Beacons keep this from waiting long.
+    for envelope in envelopes {
+        put(session, root, envelope);
+        if reminded_at.elapsed() >= REMIND_EVERY {
+            reminders.clear();
+            let declare = |key| session.declare_subscriber(format!("{root}/{key}")).callback(drop).wait();
+            reminders.extend(keys::reminders(node).map(declare));
+            reminded_at = Instant::now();
+        }
+    }
 }
 
 fn put(session: &Session, root: &str, envelope: Envelope) {

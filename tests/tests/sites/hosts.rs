@@ -50,8 +50,9 @@ impl Site {
     }
 
     fn call(&self, method: &str, path: &str, body: Value) -> Value {
-        let answer =
-            self.host.http(method, path, &body.to_string()).unwrap_or_else(|| panic!("{method} {path} failed"));
+        // A body that the gateway does not read can have the connection reset before the answer is taken.
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let answer = self.host.http(method, path, &body).unwrap_or_else(|| panic!("{method} {path} failed"));
         serde_json::from_str(&answer).unwrap()
     }
 
@@ -166,6 +167,10 @@ fn traffic_goes_round_a_killed_gateway_in_a_cycle_and_loses_no_event() {
     // The route from north to south is by one of these.
     for victim in [1, 3] {
         await_links(&sites.each_ref());
+        // Links are up as soon as there is any route, and a gateway that has restarted is dialled up to 2 s later.
+        let connections =
+            |site: &Site| site.host.shell("ss -Htn state established '( sport 7447 or dport 7447 )'").lines().count();
+        eventually("the ring to close", || sites.iter().all(|site| connections(site) == 2).then_some(()));
         for step in 0..20 {
             if step == 5 {
                 sites[victim].gateway.take().unwrap().stop("KILL");
