@@ -5,7 +5,6 @@ mod csv;
 mod kml;
 
 use std::fmt;
-use std::hint::black_box;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -19,14 +18,13 @@ use simfed_pdus::names::Names;
 
 use crate::native::Mirrors;
 use crate::select::Memory;
-use crate::states::{Key, entity_number};
+use crate::states::entity_number;
 use crate::{Datagram, Selector};
 
 /// With more entities than this at once, every track is ended and begins again at its next update.
 const MAX_TRACKS: usize = 100_000;
 /// How often tracks are checked for having timed out.
 const SWEEP_PERIOD: Duration = Duration::from_secs(2);
-const PREFETCHED: usize = 32;
 const WRITE_BYTES: usize = 128 << 10;
 
 /// A format for tracks.
@@ -159,23 +157,6 @@ impl<'a, W: Write> TrackWriter<'a, W> {
     /// Learns from a DIS datagram that lies before the part to write.
     pub fn learn(&mut self, datagram: &Datagram<'_>, position: Duration) {
         self.selector.learn(datagram.payload, Time::ZERO + position);
-    }
-
-    /// Makes [`Self::write`] of the next few datagrams faster, by letting their cache misses overlap.
-    pub fn prefetch<'d>(&self, datagrams: impl Iterator<Item = &'d [u8]>) {
-        let states = datagrams.flat_map(frames).filter_map(|pdu| pdu.ok()?.entity_state());
-        let mut found = [(None, None); PREFETCHED];
-        for (found, state) in found.iter_mut().zip(states) {
-            let (exercise, id) = (state.pdu().exercise(), state.entity_id());
-            let held = self.selector.states.held.get(&Key::entity(exercise, id));
-            *found = (self.tracks.open.get(&entity_number(exercise, id)), held);
-        }
-        for (track, held) in found {
-            let buffers = track.map(|it| &it.label[..]).into_iter().chain(held.map(|it| &it.pdu[..]));
-            black_box(
-                buffers.flat_map(|bytes| bytes.iter().step_by(64).chain(bytes.last())).fold(0, |all, byte| all ^ byte),
-            );
-        }
     }
 
     /// Takes a DIS datagram, with its position on the capture's [`Timeline`](crate::Timeline).
