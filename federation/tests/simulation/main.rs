@@ -34,8 +34,15 @@ fn federations_converge() {
 
 #[test]
 #[ignore = "needs a few minutes"]
-fn two_hundred_federations_converge() {
-    run_seeds(0..200);
+fn a_hundred_federations_converge() {
+    run_seeds(0..100);
+}
+
+/// A test of its own, so that a second core shares the work.
+#[test]
+#[ignore = "needs a few minutes"]
+fn a_hundred_more_federations_converge() {
+    run_seeds(100..200);
 }
 
 #[test]
