@@ -58,7 +58,7 @@ impl Envelope {
         !matches!(self.address, Address::Stream(..))
     }
 
-    /// Its key, below the [`root`] of its world.
+    /// Its key, below the root of its world.
     pub fn key(&self) -> String {
         match self.address {
             Address::All => "all".into(),
