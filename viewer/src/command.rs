@@ -37,7 +37,7 @@ pub struct Arguments {
     /// Join the federation that meets on this multicast group
     #[arg(long, group = "source", value_name = "ADDR", value_parser = parse_address)]
     federation: Option<SocketAddr>,
-    /// Connect to a gateway, such as http://127.0.0.1:8080
+    /// Connect to a gateway, such as `http://127.0.0.1:8080`
     #[arg(long, group = "source", value_name = "URL")]
     gateway: Option<String>,
     /// The network interface: a name, an address or a subnet
