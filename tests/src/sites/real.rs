@@ -31,6 +31,8 @@ pub struct Star {
     pub dis_bytes: usize,
     /// What it wrote to its TCP connections meanwhile.
     pub tcp_bytes: usize,
+    /// The messages within that, by its own count.
+    pub message_bytes: usize,
 }
 
 impl Star {
@@ -48,6 +50,8 @@ impl Star {
         let far: Vec<_> = (0..far_sites).map(dial).collect();
         eventually("the links", || (near.metric("simfed_site_link_up", &[]) == far_sites as f64).then_some(()));
         let (simulator, start, before, mut dis_bytes) = (Peer::new(), Instant::now(), count.load(Ordering::Relaxed), 0);
+        let sent = || near.metric("simfed_site_bytes_sent_total", &[]);
+        let sent_before = sent();
         for (time, datagram) in traffic {
             std::thread::sleep(time.saturating_sub(start.elapsed()));
             simulator.send(network, &datagram);
@@ -55,7 +59,12 @@ impl Star {
         }
         let entities = |gateway: &Gateway| gateway.metric("simfed_entities", &[]);
         eventually("the entities", || far.iter().all(|it| entities(it) == entities(&near)).then_some(()));
-        Self { near, far, dis_bytes, tcp_bytes: count.load(Ordering::Relaxed) - before }
+        // On a busy machine some may still be on their way.
+        let sent = sent();
+        let received = || far.iter().map(|it| it.metric("simfed_site_bytes_received_total", &[])).sum::<f64>();
+        eventually("the messages", || (received() >= sent).then_some(()));
+        let (tcp_bytes, message_bytes) = (count.load(Ordering::Relaxed) - before, (sent - sent_before) as usize);
+        Self { near, far, dis_bytes, tcp_bytes, message_bytes }
     }
 }
 

@@ -51,8 +51,7 @@ fn two_sites_link_by_tls_and_carry_dis_unchanged() {
 #[test]
 fn a_real_thinned_link_has_a_twentieth_of_the_bytes() {
     let star = Star::play(synthetic(60, Some(20.0), 8), THIN, 1);
-    let messages = star.near.metric("simfed_site_bytes_sent_total", &[]) as usize;
-    assert!(messages < star.tcp_bytes && 20 * star.tcp_bytes < star.dis_bytes, "{messages}, {star:?}");
+    assert!(star.message_bytes < star.tcp_bytes && 20 * star.tcp_bytes < star.dis_bytes, "{star:?}");
 }
 
 #[test]
