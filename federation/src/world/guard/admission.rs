@@ -30,6 +30,7 @@ impl World {
             Owner::Nobody { .. } => {
                 self.voices.of(before.node_for(old.owner)) == source
                     || after.attribute_sets().len() > before.attribute_sets().len()
+                    || is_warranted(new.owner.into())
             }
             Owner::Simulator(_) if old.owner.is_simulator() => true,
             Owner::Federate(creator) if new.epoch == 0 && creator.node.0 == before.id.node => true,

@@ -38,7 +38,11 @@ impl World {
         let released = self.release(member, id, Some(&attributes), now)?;
         attributes.retain(|attribute| !released.contains(attribute));
         if !attributes.is_empty() {
-            self.pass(id, &attributes, Owner::Nobody { custodian: self.node }, None, now);
+            let nobody = Owner::Nobody { custodian: self.node };
+            // Nodes that never saw this federate own them take its user's word.
+            let warrant = self.warrant_for(member, id, nobody).ok().flatten();
+            self.pass(id, &attributes, nobody, None, now);
+            self.keep_warrants(id, warrant);
             let (request, values, tag) = (self.next_request(member), Vec::new(), tag.to_vec());
             self.negotiate(
                 Negotiation {
