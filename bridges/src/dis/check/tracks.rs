@@ -127,7 +127,8 @@ impl Checker {
     ) -> bool {
         let before = step.before;
         let same_identity = state.marking() == before.marking() && state.entity_type() == before.entity_type();
-        let previous = track.sender.unwrap_or(place.sender);
+        // The state before is another owner's.
+        let Some(previous) = track.sender else { return false };
         if same_identity && previous == place.sender {
             return true;
         }

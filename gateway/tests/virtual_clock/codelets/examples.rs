@@ -110,6 +110,21 @@ fn the_stand_in_keeps_a_silent_simulators_entities_alive_and_gives_them_back() {
 }
 
 #[test]
+fn a_simulator_that_starts_again_is_not_judged_by_where_the_stand_in_went() {
+    with_a_stand_in(|site, node| {
+        let started = site.now.seconds_since(START);
+        site.simulate(node, 2, |seconds| vec![jet(1, seconds)]);
+        site.wait(40.0);
+        assert!(matches!(site.owner_of(1), Some(Owner::Federate(_))));
+        let lost = site.now.seconds_since(START) - started;
+        site.simulate(node, 3, |seconds| vec![jet(1, seconds - lost)]);
+        assert!(site.owner_of(1).unwrap().is_simulator());
+        let findings = site.hub(node).dis.checker().findings().findings;
+        assert!(findings.iter().all(|it| it.rule.name() != "position-jump"), "{findings:?}");
+    });
+}
+
+#[test]
 fn the_stand_in_leaves_a_living_simulator_alone() {
     with_a_stand_in(|site, node| {
         site.say(node, jet(9, 0.0));
