@@ -155,6 +155,10 @@ impl Failure {
     fn bad_request(cause: impl ToString) -> Self {
         Self(StatusCode::BAD_REQUEST, cause.to_string())
     }
+
+    fn conflict(cause: impl ToString) -> Self {
+        Self(StatusCode::CONFLICT, cause.to_string())
+    }
 }
 
 impl IntoResponse for Failure {
@@ -166,6 +170,12 @@ impl IntoResponse for Failure {
 impl From<Stopped> for Failure {
     fn from(stopped: Stopped) -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, stopped.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Failure {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
     }
 }
 

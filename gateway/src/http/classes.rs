@@ -107,19 +107,14 @@ pub(super) async fn add_module(
     };
     let before = api.schema().await?;
     // Forwarding waits for a merge, so only one that is known to work is made there.
-    let tried = tokio::task::spawn_blocking(move || try_out(&xml, &before)).await;
-    let (module, classes) = tried.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))??;
-    api.gateway.ask(|station| station.hub.world.merge_modules([module])).await?.map_err(conflict)?;
+    let (module, classes) = tokio::task::spawn_blocking(move || try_out(&xml, &before)).await??;
+    api.gateway.ask(|station| station.hub.world.merge_modules([module])).await?.map_err(Failure::conflict)?;
     api.acknowledge().await?;
     Ok((StatusCode::CREATED, Json(ClassList { classes })))
 }
 
 fn try_out(xml: &[u8], before: &Schema) -> Result<(Module, Vec<ClassSummary>), Failure> {
     let (module, mut after) = (Module::from_xml(xml).map_err(Failure::bad_request)?, before.clone());
-    after.merge(module.clone()).map_err(conflict)?;
+    after.merge(module.clone()).map_err(Failure::conflict)?;
     Ok((module, after.classes().filter(|class| before.class(class.id).is_none()).map(ClassSummary::of).collect()))
-}
-
-fn conflict(cause: impl ToString) -> Failure {
-    Failure(StatusCode::CONFLICT, cause.to_string())
 }

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::extract::{Path, State};
-use axum::http::{HeaderName, StatusCode, header};
+use axum::http::StatusCode;
 use serde::Serialize;
 use simfed_federation::resources::{Resource, ResourceError, ResourceId};
 use utoipa::ToSchema;
@@ -34,8 +34,7 @@ pub(super) struct HeldResource {
 impl Api {
     /// Keeps bytes as a resource. The caller has yet to acknowledge that.
     async fn keep_resource(&self, bytes: Bytes) -> Result<ResourceId, Failure> {
-        let hashed = tokio::task::spawn_blocking(|| Resource::new(bytes)).await;
-        let resource = hashed.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+        let resource = tokio::task::spawn_blocking(|| Resource::new(bytes)).await?;
         Ok(self.gateway.ask(|station| station.hub.upload(resource, station.clock.now())).await??)
     }
 
@@ -85,9 +84,8 @@ pub(super) async fn add_resource(
 pub(super) async fn get_resource(
     State(api): State<Api>,
     id: Result<Path<String>, PathRejection>,
-) -> Result<([(HeaderName, &'static str); 1], Bytes), Failure> {
-    // Anyone may have made the bytes, so no browser is to take them for a page or a script of ours.
-    Ok(([(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], api.fetch_resource(&id?.0).await?))
+) -> Result<Bytes, Failure> {
+    api.fetch_resource(&id?.0).await
 }
 
 /// Drops this gateway's copy of a resource.

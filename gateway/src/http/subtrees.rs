@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use simfed_bridges::json::{Context, Refusal};
 use simfed_federation::store::subtree::{LONGEST_FILE, Loading, NewObject, Saving, Subtree, SubtreeError};
 use simfed_federation::world::{ObjectId, World};
+use tokio::task::spawn_blocking;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Api, Failure};
@@ -25,14 +26,6 @@ impl From<SubtreeError> for Failure {
     fn from(error: SubtreeError) -> Self {
         Self::bad_request(error)
     }
-}
-
-fn conflict(cause: impl ToString) -> Failure {
-    Failure(StatusCode::CONFLICT, cause.to_string())
-}
-
-async fn joined<T>(task: tokio::task::JoinHandle<Result<T, Failure>>) -> Result<T, Failure> {
-    task.await.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
 }
 
 /// Saves an object and all below it, with the classes and resources that they need.
@@ -50,17 +43,16 @@ pub(super) async fn save_subtree(
     api.await_load().await?;
     let copied = api.gateway.ask(move |station| {
         let world = &station.hub.world;
-        Saving::of(world, Context::find(world, &root)?.id()).map_err(conflict)
+        Saving::of(world, Context::find(world, &root)?.id()).map_err(Failure::conflict)
     });
     let (saving, mut resources) = (copied.await??, BTreeMap::new());
     for id in saving.resources() {
         let fetched = api.fetch_resource(&id.to_string()).await;
-        resources.insert(id, fetched.map_err(|it| conflict(format!("the subtree needs resource {id}: {}", it.1)))?);
+        resources.insert(id, fetched.map_err(|it| Failure::conflict(format!("the subtree needs resource {id}: {}", it.1)))?);
     }
-    let file =
-        joined(tokio::task::spawn_blocking(|| Ok(saving.finish(resources).map_err(conflict)?.to_json()))).await?;
+    let file = spawn_blocking(|| saving.finish(resources).map(|it| it.to_json())).await?.map_err(Failure::conflict)?;
     if file.len() > LONGEST_FILE {
-        return Err(conflict(format!("the file would have more than the {LONGEST_FILE} bytes that can be loaded")));
+        return Err(Failure::conflict(format!("the file would have more than the {LONGEST_FILE} bytes that can be loaded")));
     }
     Ok(([(CONTENT_TYPE, "application/json")], file))
 }
@@ -97,7 +89,7 @@ pub(super) async fn load_subtree(
 ) -> Result<(StatusCode, Json<Loaded>), Failure> {
     let (parent, body) = (destination?.0.parent, body?);
     api.await_load().await?;
-    let file = joined(tokio::task::spawn_blocking(move || Ok(Subtree::parse(&body)?))).await?;
+    let file = spawn_blocking(move || Subtree::parse(&body)).await??;
     let objects = file.object_count();
     let reserved = api.gateway.ask(move |station| {
         let world = &mut station.hub.world;
@@ -105,9 +97,9 @@ pub(super) async fn load_subtree(
         Ok::<_, Failure>((world.schema().clone(), world.reserve_ids(objects as u64), parent))
     });
     let (schema, id, parent) = reserved.await??;
-    let loading = joined(tokio::task::spawn_blocking(move || Ok(Loading::new(file, schema, id, parent)?))).await?;
+    let loading = spawn_blocking(move || Loading::new(file, schema, id, parent)).await??;
     // A client that hangs up must not leave half of it behind.
-    joined(tokio::spawn(load(api, loading))).await?;
+    tokio::spawn(load(api, loading)).await??;
     Ok((StatusCode::CREATED, Json(Loaded { id, objects })))
 }
 
@@ -117,7 +109,7 @@ async fn load(api: Api, Loading { classes, resources, objects }: Loading) -> Res
     let prepared = api.gateway.ask(move |station| {
         let hub = &mut station.hub;
         check_names(&hub.world, &named)?;
-        classes.map(|classes| hub.world.merge_modules([classes])).transpose().map_err(conflict)?;
+        classes.map(|classes| hub.world.merge_modules([classes])).transpose().map_err(Failure::conflict)?;
         Ok::<_, Failure>(resources.into_iter().try_for_each(|resource| hub.resources.add(resource).map(drop))?)
     });
     prepared.await??;
@@ -137,7 +129,7 @@ async fn load(api: Api, Loading { classes, resources, objects }: Loading) -> Res
 
 fn check_names(world: &World, objects: &[NewObject]) -> Result<(), Failure> {
     match objects.iter().filter_map(|object| object.name.as_deref()).find(|name| world.object_named(name).is_some()) {
-        Some(name) => Err(conflict(format!("an object named {name:?} exists; delete it, or change the file's `name`"))),
+        Some(name) => Err(Failure::conflict(format!("an object named {name:?} exists; delete it, or change the file's `name`"))),
         None => Ok(()),
     }
 }
