@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use simfed_federation::geodesy::{Attitude, Geodetic};
 use simfed_federation::motion::Kinematics;
 use simfed_federation::rpr;
@@ -34,7 +35,8 @@ pub(super) struct Parameters {
 #[derive(Serialize, ToSchema)]
 #[schema(as = EntityPage)]
 pub(super) struct Page {
-    entities: Vec<Entity>,
+    #[schema(value_type = Vec<Entity>)]
+    entities: Vec<Box<RawValue>>,
     next: Option<String>,
 }
 

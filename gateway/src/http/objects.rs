@@ -10,6 +10,7 @@ use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use simfed_bridges::json::{Context, Draft, ShownObject, Write};
 use simfed_federation::federate::ClassName;
 use simfed_federation::schema::ClassKind;
@@ -42,7 +43,8 @@ pub(super) struct Choice {
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct ObjectPage {
-    objects: Vec<ShownObject>,
+    #[schema(value_type = Vec<ShownObject>)]
+    objects: Vec<Box<RawValue>>,
     next: Option<String>,
 }
 

@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
 use simfed_federation::time::Time;
@@ -31,13 +33,13 @@ impl Api {
     }
 
     /// One page of what `copy` takes from each object on the world's thread, as `show` puts it on this one, and where
-    /// the next page starts.
-    pub(super) async fn scan<Row: Send + 'static, Shown>(
+    /// the next page starts. Each row becomes text at once, since a tree of JSON values takes ten times the memory.
+    pub(super) async fn scan<Row: Send + 'static, Shown: Serialize>(
         &self,
         paging: Paging,
         copy: impl Fn(&Hub, &Object, Time) -> Option<Row> + Send + Sync + 'static,
         mut show: impl FnMut(Row) -> Shown,
-    ) -> Result<(Vec<Shown>, Option<String>), Failure> {
+    ) -> Result<(Vec<Box<RawValue>>, Option<String>), Failure> {
         let limit = paging.limit.map_or(USUAL_PAGE, |limit| limit.get().min(LARGEST_PAGE));
         let (copy, mut page, mut page_bytes) = (Arc::new(copy), Vec::new(), 0);
         let mut next = Some(paging.next.unwrap_or(0));
@@ -63,7 +65,7 @@ impl Api {
                 if page.len() == limit || page_bytes > 64 * SLICE_BYTES {
                     return Ok((page, Some(slot.to_string())));
                 }
-                page.push(show(row));
+                page.push(to_raw_value(&show(row)).expect("its keys are text"));
             }
             (next, page_bytes) = (end, page_bytes + bytes);
         }
