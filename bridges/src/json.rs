@@ -7,6 +7,8 @@
 //! |---|---|---|---|---|
 //! | In | [`Command::parse`] | [`Command::look_up`] | [`Command::encode`] | [`JsonBridge::obey`] |
 //! | Out | | [`JsonBridge::collect`] | [`Writer::write`] | |
+//!
+//! For [slight](Command::slight) updates the second crossing would cost more than the encoding, which the world's side does.
 
 mod actor;
 mod client;

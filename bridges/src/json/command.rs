@@ -138,6 +138,13 @@ impl Command {
         count
     }
 
+    /// How many of the first of these commands are updates so slight that the world's thread may encode them itself.
+    /// They can then go together even if each depends on the one before.
+    pub fn slight<'a>(commands: impl IntoIterator<Item = &'a Self>) -> usize {
+        let is_slight = |it: &&Self| matches!(&it.op, Ok(Op::Update { draft, .. }) if draft.is_slight());
+        commands.into_iter().take(LONGEST_RUN).take_while(is_slight).count()
+    }
+
     fn draft(&self) -> Option<&Draft> {
         match self.op.as_ref().ok()? {
             Op::Publish(draft) | Op::Update { draft, .. } | Op::Change { draft, .. } => Some(draft),

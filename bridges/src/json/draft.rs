@@ -14,6 +14,9 @@ use utoipa::ToSchema;
 use super::entity::EntityDraft;
 use super::{Fault, Refusal};
 
+/// The most JSON that the attributes of a slight draft have.
+const SLIGHT_BYTES: usize = 1024;
+
 /// A new object, or changes to one.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -131,6 +134,11 @@ impl Draft {
     /// Whether it may give its object further classes.
     pub(super) fn attaches(&self) -> bool {
         !self.sets.is_empty() || self.parent.is_some()
+    }
+
+    /// Whether its values are so few that encoding them is quick.
+    pub(super) fn is_slight(&self) -> bool {
+        self.sets.is_empty() && serde_json::to_writer(&mut [0; SLIGHT_BYTES][..], &self.attributes).is_ok()
     }
 
     /// Encodes it as a new object.

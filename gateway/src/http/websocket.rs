@@ -15,14 +15,14 @@ use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
-use simfed_bridges::json::{Command, Writer};
+use simfed_bridges::json::{Command, Order, Writer};
 use simfed_federation::world::FederateId;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 use utoipa::IntoParams;
 
 use super::{Api, Failure};
-use crate::live::Stopped;
+use crate::live::{Station, Stopped};
 
 /// The subprotocol that is agreed on if a client offers any.
 const PROTOCOL: &str = "simfed";
@@ -129,22 +129,32 @@ async fn listen(api: &Api, client: FederateId, mut stream: SplitStream<WebSocket
 
 async fn obey(api: &Api, client: FederateId, commands: &mut VecDeque<Command>) -> Result<(), Stopped> {
     while !commands.is_empty() {
-        let run: Vec<_> = commands.drain(..Command::independent(commands.iter())).collect();
+        let (slight, independent) = (Command::slight(commands.iter()), Command::independent(commands.iter()));
+        let run: Vec<_> = commands.drain(..slight.max(independent)).collect();
+        if slight >= independent {
+            let obeyed = api.gateway.ask(move |station| {
+                for command in run {
+                    let context = command.look_up(&station.hub.world, station.clock.now());
+                    carry_out(station, client, command.encode(context));
+                }
+            });
+            obeyed.await?;
+            continue;
+        }
         let found = api.gateway.ask(move |station| {
             let (world, now) = (&station.hub.world, station.clock.now());
             run.into_iter().map(|command| (command.look_up(world, now), command)).collect::<Vec<_>>()
         });
         let orders: Vec<_> = found.await?.into_iter().map(|(context, command)| command.encode(context)).collect();
-        let obeyed = api.gateway.ask(move |station| {
-            let (hub, now) = (&mut station.hub, station.clock.now());
-            for order in orders {
-                hub.json.obey(&mut hub.world, client, order, now);
-                hub.end_turn(now);
-            }
-        });
-        obeyed.await?;
+        api.gateway.ask(move |station| orders.into_iter().for_each(|order| carry_out(station, client, order))).await?;
     }
     Ok(())
+}
+
+fn carry_out(station: &mut Station, client: FederateId, order: Order) {
+    let (hub, now) = (&mut station.hub, station.clock.now());
+    hub.json.obey(&mut hub.world, client, order, now);
+    hub.end_turn(now);
 }
 
 async fn speak(

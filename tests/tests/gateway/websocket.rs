@@ -94,6 +94,22 @@ fn a_client_that_stops_reading_slows_no_one_and_then_gets_the_newest_state() {
 }
 
 #[test]
+fn each_update_in_a_message_builds_on_the_one_before_however_it_names_the_object() {
+    let gateway = Gateway::start("");
+    let mut client = JsonFederate::join(&gateway, "pilot");
+    let entity = json!({"type": "1.2.225.1", "latitude": 1, "longitude": 2});
+    let id = client.ask(json!({"op": "publish", "name": "jet", "entity": entity}))["id"].take();
+    client.send(&json!([
+        {"op": "update", "object": "jet", "entity": {"latitude": 10}},
+        {"op": "update", "object": id, "entity": {"longitude": 20}},
+        {"op": "update", "object": "jet", "entity": {"height": 30}, "ref": "last"},
+    ]));
+    assert_eq!(client.next("reply"), json!({"event": "reply", "ref": "last", "id": id}));
+    let entity = gateway.json("/api/objects/jet")["entity"].take();
+    assert_eq!(["latitude", "longitude", "height"].map(|key| entity[key].as_f64().unwrap()), [10.0, 20.0, 30.0]);
+}
+
+#[test]
 fn a_browser_gives_its_token_as_a_subprotocol_and_other_sites_are_kept_out() {
     let mut command = simfed();
     command.env("SIMFED_TOKEN", "open sesame");
