@@ -107,10 +107,10 @@ impl Histogram {
         Self { bounds, counts: vec![0; bounds.len() + 1], sum: 0.0 }
     }
 
-    /// Values that are not finite are left out, since one would spoil the sum for good.
+    /// Values of a billion or more, and NaN, are left out, since one would spoil the sum for good.
     #[inline]
     pub fn observe(&mut self, value: f64) {
-        if value.is_finite() {
+        if value.abs() < 1e9 {
             self.counts[self.bounds.iter().take_while(|&&bound| bound < value).count()] += 1;
             self.sum += value;
         }

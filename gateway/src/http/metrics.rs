@@ -1,4 +1,4 @@
-//! `/metrics`. Labels come from the configuration and from fixed lists, so traffic cannot grow the page without bound.
+//! `/metrics`. Labels come from the configuration, fixed lists and bounded tables, so traffic cannot grow the page far.
 
 mod codelets;
 mod federation;
@@ -29,7 +29,7 @@ pub(super) async fn page(State(api): State<Api>) -> Result<impl IntoResponse, Fa
     json::add(&mut page, clients);
     let text = TextEncoder::new().encode_to_string(&page.0);
     Ok((
-        [(CONTENT_TYPE, TEXT_FORMAT)],
+        [(CONTENT_TYPE, format!("{TEXT_FORMAT}; charset=utf-8"))],
         text.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?,
     ))
 }

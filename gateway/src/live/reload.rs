@@ -3,6 +3,7 @@
 //! All that can fail is done first, away from the world's thread. The change itself is then one step between two batches
 //! of datagrams, and every socket that both configurations use stays open, with whatever is waiting in it.
 
+use simfed_bridges::counters::DropReason;
 use simfed_bridges::dis::NetworkNames;
 use simfed_federation::net::{Listener, Sender};
 
@@ -118,6 +119,14 @@ impl Station {
     pub fn rearrange(&mut self, Plan { bridges, running }: Plan) -> Vec<String> {
         let (now, mut lines) = (self.clock.now(), Vec::new());
         let (mut old_links, hub) = (std::mem::take(&mut self.links), &mut self.hub);
+        for bridge in &bridges {
+            // The kernel's count of drops goes with a socket, and the bridge's must not fall.
+            let has_lost_socket = |&former: &usize| !matches!(bridge.listener, Some(Socket::Kept(it)) if it == former);
+            if let Some(former) = bridge.former.filter(has_lost_socket) {
+                let drops = old_links[former].listener.as_ref().and_then(Listener::kernel_drops);
+                hub.dis.bridges_mut()[former].counters.count_drops(DropReason::Kernel, drops.unwrap_or(0));
+            }
+        }
         for (index, old) in running.iter().enumerate().rev() {
             if bridges.iter().all(|bridge| bridge.former != Some(index)) {
                 hub.dis.remove_bridge(&mut hub.world, index, now);

@@ -12,14 +12,17 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../monitoring");
 const RULES: &str = include_str!("../../../monitoring/alerts.yml");
 const DASHBOARD: &str = include_str!("../../../monitoring/dashboard.json");
 
+const HARMFUL_NAME: &str = "Zoë \"the\" \\clock\\";
+
 /// Two sites' gateways. The first has every kind of metric, for as long as the HLA federate lives.
 fn busy_gateways(network: std::net::SocketAddr) -> ([Gateway; 2], impl Sized) {
     let link = format!("tcp/127.0.0.1:{}", free_port());
     let federation = format!("[federation]\ngroup = '{}'\ninterface = '127.0.0.1'\n", group());
-    let more = format!("{federation}[sites]\nsite = 'north'\nlisten = ['{link}']\n");
+    let files = "[store]\npath = 'world.redb'\n[record]\npath = 'range.pcapng'\n";
+    let more = format!("{federation}{files}[sites]\nsite = 'north'\nlisten = ['{link}']\n");
     let north = hla::HlaGateway::start(&(bridge("range", network, "") + &bridge("other", group(), "") + &more));
     let south = Gateway::start(&format!("[sites]\nsite = 'south'\nconnect = ['{link}']"));
-    let (federate, north) = (north.join("clock"), north.gateway);
+    let (federate, north) = (north.join(HARMFUL_NAME), north.gateway);
     north.await_metric("simfed_site_link_up", &[], 1);
     north.await_metric("simfed_federation_ready", &[], 1);
     let neighbour = Gateway::start(&federation);
@@ -69,6 +72,27 @@ fn every_query_names_metrics_and_label_values_that_exist() {
 }
 
 #[test]
+fn every_pdu_type_has_a_series_of_its_own_and_a_wild_position_spoils_no_sum() {
+    let (network, simulator) = (group(), Peer::new());
+    let gateway = Gateway::start(&bridge("range", network, ""));
+    for east in [0.0, 1e100, 0.0, 3.0] {
+        let mut state = aircraft(1);
+        state.location[1] += east;
+        simulator.send(network, &bytes(state));
+    }
+    for pdu_type in 2..=255 {
+        let mut pdu = bytes(aircraft(2));
+        pdu[2] = pdu_type;
+        simulator.send(network, &pdu);
+    }
+    gateway.await_metric("simfed_pdus_received_total", &[], 258);
+    let page = gateway.get("/metrics").1;
+    let series: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("simfed_")?.rsplit_once(' ')).collect();
+    assert_eq!(series.iter().map(|(series, _)| series).collect::<BTreeSet<_>>().len(), series.len());
+    assert_eq!(metric_in(&page, "simfed_dead_reckoning_error_meters_sum", &[]).round(), 3.0);
+}
+
+#[test]
 #[ignore = "needs promtool"]
 fn promtool_passes_the_rules_and_their_tests() {
     for arguments in [&["check", "rules", "alerts.yml"], &["test", "rules", "alerts.test.yml"]] {
@@ -106,6 +130,8 @@ fn prometheus_answers_every_panel_and_raises_alerts_for_real_faults() {
     for query in dashboard_queries() {
         await_answer(&query.replace("$instance", ".+").replace("$__rate_interval", "1m"), &|| {});
     }
+
+    await_answer(&format!("simfed_hla_calls_total{{federate={HARMFUL_NAME:?}}}"), &|| {});
 
     // Two simulators use one id, in two places.
     let simulators = [Peer::new(), Peer::new()];

@@ -113,6 +113,27 @@ fn a_removed_bridge_takes_its_entities_senders_and_port_with_it() {
 }
 
 #[test]
+fn no_counter_falls_when_a_bridge_moves_to_another_socket() {
+    let (first, simulator) = (unicast(), Peer::new());
+    let table = |address| format!("[[dis]]\nname = 'range'\nlisten = '{address}'\n");
+    let gateway = Gateway::start(&table(first));
+    simulator.send(first, &bytes(aircraft(1)));
+    eventually("the socket's buffer to overflow", || {
+        gateway.process.signal("STOP");
+        (0..2000).for_each(|_| simulator.send(first, &[0; 60_000]));
+        gateway.process.signal("CONT");
+        (gateway.metric("simfed_pdus_dropped_total", &["kernel"]) > 0.0).then_some(())
+    });
+    let before = gateway.get("/metrics").1;
+    reload(&gateway, &table(unicast()));
+    let after = gateway.get("/metrics").1;
+    for line in before.lines().filter(|line| line.starts_with("simfed_") && line.contains("_total")) {
+        let series = line.rsplit_once(' ').unwrap().0;
+        assert!(metric_in(&after, series, &[]) >= metric_in(&before, series, &[]), "{line}");
+    }
+}
+
+#[test]
 fn a_bad_file_or_a_busy_port_leaves_everything_as_it_was() {
     let (near, far, busy, fresh) = (unicast(), Peer::new(), Peer::new(), unicast());
     let mut gateway = Gateway::start(&one_way(near, far.address()));
