@@ -25,7 +25,7 @@ pub use marks::{Mark, Marks};
 pub use player::Player;
 pub use traffic::Traffic;
 
-const CHANGES_PER_OBJECT: usize = 8;
+const CHANGES_PER_OBJECT: usize = 4;
 const LEAST_CHANGES: usize = 4000;
 /// A change's time and length.
 const HEADER: usize = 12;

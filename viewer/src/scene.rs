@@ -212,7 +212,7 @@ impl Scene {
             let position = parent.position + parent.rotation * mount.offset;
             Some(Pose { position, rotation: parent.rotation * mount.rotation, ..parent })
         });
-        let own = || self.tracks[index].is_placed.then(|| self.entities[index].smoother.pose(now));
+        let own = || self.tracks[index].is_placed.then(|| self.entities[index].smoother_at(now).pose(now));
         carried.or_else(own).filter(|pose| is_a_place(pose.position) && pose.rotation.is_finite())
     }
 

@@ -14,7 +14,8 @@ use simfed_pdus::dis::{EntityStateView, Force};
 use super::{Details, Trail, is_a_place};
 use crate::shapes::Shape;
 
-pub(super) const CONVERGENCE: Convergence = Convergence::Cubic(Duration::from_millis(600));
+const SMOOTHING: Duration = Duration::from_millis(600);
+pub(super) const CONVERGENCE: Convergence = Convergence::Cubic(SMOOTHING);
 
 /// Whose an entity is, which gives its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +80,8 @@ pub struct Entity {
     /// Always a whole Entity State.
     pub(super) image: Vec<u8>,
     pub(super) smoother: Smoother,
+    /// The smoother has yet to take the latest report. Most corrections fade unseen, and are never worked out.
+    pub(super) is_behind: bool,
 }
 
 impl Entity {
@@ -86,15 +89,26 @@ impl Entity {
         let (motion, mut trail) = (Kinematics::from(state), Trail::default());
         trail.extend(true_at, motion.position);
         let (image, smoother) = (state.bytes().to_vec(), Smoother::new(CONVERGENCE, motion, true_at));
-        Self { id, heard_at: now, trail, details: Box::default(), true_at, image, smoother }
+        Self { id, heard_at: now, trail, details: Box::default(), true_at, image, smoother, is_behind: false }
     }
 
     pub(super) fn report(&mut self, now: Time, state: EntityStateView<'_>, true_at: Time) {
-        let motion = Kinematics::from(state);
-        self.smoother.update(now, motion, true_at);
-        self.trail.extend(true_at, motion.position);
+        (self.smoother, self.is_behind) = (self.smoother_at(now), true);
+        self.trail.extend(true_at, state.location().into());
         state.bytes().clone_into(&mut self.image);
         (self.heard_at, self.true_at) = (now, true_at);
+    }
+
+    /// A smoother that has taken the latest report, for `now` and later.
+    pub(super) fn smoother_at(&self, now: Time) -> Smoother {
+        if now.since(self.heard_at) >= SMOOTHING {
+            return Smoother::new(CONVERGENCE, self.state().into(), self.true_at);
+        }
+        let mut smoother = self.smoother;
+        if self.is_behind {
+            smoother.update(self.heard_at, self.state().into(), self.true_at);
+        }
+        smoother
     }
 
     pub(super) fn track(&self, schema: &Schema, filter: Option<&Filter>) -> Track {

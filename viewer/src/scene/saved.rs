@@ -29,7 +29,7 @@ impl Scene {
     /// Everything but the filter and the schema.
     pub fn save(&self) -> postcard::Result<Vec<u8>> {
         let entities = self.entities.iter().map(|entity| {
-            let (corrected_at, correction) = entity.smoother.correction();
+            let (corrected_at, correction) = entity.smoother_at(entity.heard_at).correction();
             SavedEntity {
                 id: entity.id,
                 times: [entity.heard_at, entity.true_at, corrected_at].map(Time::as_nanos),
@@ -52,7 +52,7 @@ impl Scene {
             let state = EntityStateView::new(image).ok_or(postcard::Error::DeserializeBadEncoding)?;
             let smoother = Smoother::new(CONVERGENCE, state.into(), true_at).with_correction(corrected_at, correction);
             let (trail, details) = (trail.into_owned(), Box::new(details.into_owned()));
-            self.insert(Entity { id, heard_at, trail, details, true_at, image: image.to_vec(), smoother });
+            self.insert(Entity { id, heard_at, trail, details, true_at, image: image.to_vec(), smoother, is_behind: false });
         }
         self.effects.extend(effects.into_iter().map(|(nanos, effect)| (Time::from_nanos(nanos), effect)));
         Ok(())

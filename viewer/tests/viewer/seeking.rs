@@ -19,7 +19,11 @@ fn index(log: &Log) -> Recording {
 
 /// All that there is to a scene, without relying on how it saves itself.
 fn describe(scene: &Scene, now: Time) -> String {
-    format!("{:?} {:?} {:?}", scene.entities(), scene.tracks(), scene.effects(now).collect::<Vec<_>>())
+    let entities = scene.entities().iter().enumerate().map(|(index, it)| {
+        let poses = [0, 200, 500].map(|millis| scene.pose(index, now + Duration::from_millis(millis)));
+        (it.id, it.heard_at, it.state().bytes(), &it.trail, &it.details, poses)
+    });
+    format!("{:?} {:?} {:?}", entities.collect::<Vec<_>>(), scene.tracks(), scene.effects(now).collect::<Vec<_>>())
 }
 
 #[test]
@@ -95,6 +99,21 @@ fn a_correction_is_smoothed_and_then_gone() {
         scene.pose(0, at(seconds)).unwrap().position.distance(HOME.to_ecef()).round()
     });
     assert_eq!(offsets, [0.0, 0.0, 10.0, 20.0]);
+}
+
+#[test]
+fn a_correction_that_comes_before_the_last_has_faded_causes_no_jump() {
+    let report = |(time, east)| (time, state(1, TANK, 1, pose(0.0, east, 0.0), 0.0));
+    let log = [(0.0, 0.0), (5.0, 20.0), (5.3, 40.0), (5.6, 60.0), (10.0, 60.0)].map(report).into();
+    let (mut recording, mut scene) = (index(&log), Scene::default());
+    let offsets = (490..630).map(|step| {
+        let now = at(f64::from(step) / 100.0);
+        recording.seek(&mut scene, now).unwrap();
+        scene.pose(0, now).unwrap().position.distance(HOME.to_ecef())
+    });
+    let offsets: Vec<_> = offsets.collect();
+    assert!(offsets.windows(2).all(|pair| (pair[1] - pair[0]).abs() < 1.0), "{offsets:?}");
+    assert_eq!(offsets[offsets.len() - 1].round(), 60.0);
 }
 
 #[test]
