@@ -94,6 +94,8 @@ impl Scene {
         let Some(state) = EntityStateView::new(image) else { return };
         match self.index_of(id) {
             Some(index) => {
+                let before = self.entities[index].state();
+                self.revision += u64::from((before.marking(), before.entity_type()) != (state.marking(), state.entity_type()));
                 self.entities[index].report(now, state, true_at);
                 self.review(index);
             }
@@ -145,7 +147,7 @@ impl Scene {
         self.schema.clone_from(schema);
     }
 
-    /// It rises when an object comes, goes, changes sides or crosses the filter.
+    /// It rises when an object comes, goes, changes its marking, type or side, or crosses the filter.
     pub fn revision(&self) -> u64 {
         self.revision
     }

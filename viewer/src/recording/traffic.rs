@@ -7,9 +7,10 @@ use simfed_bridges::dis::Arrival;
 use simfed_captures::{Classifier, Datagram, Mirror, Protocol, Timeline};
 use simfed_federation::replication::Key;
 use simfed_federation::time::Time;
-use simfed_federation::world::Object;
+use simfed_federation::world::{Notice, Object, ObjectId};
 use simfed_pdus::native;
 
+use crate::scene::Change;
 use crate::source::{DisNetwork, Sink, Translator};
 
 /// Further worlds in one capture are left out.
@@ -70,6 +71,14 @@ impl Traffic {
             let payload = (addressee == Some(world)).then_some(datagram.payload);
             mirror.feed(payload, position, |world, notice| {
                 sink.set_schema(world.schema());
+                // Its DIS copy may have come first, and hears no more from now on.
+                if let Notice::Discovered(object, _) | Notice::Updated(object, _) = &notice
+                    && let Some(copy) = object.dis_key().map(ObjectId::from)
+                    && copy != object.id()
+                    && sink.scene().index_of(copy).is_some()
+                {
+                    sink.take(Time::ZERO + position, Change::Gone(copy));
+                }
                 translator.notice(world, notice, Time::ZERO + position, Duration::ZERO, sink);
             });
         }

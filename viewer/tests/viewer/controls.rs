@@ -165,6 +165,18 @@ fn the_list_follows_the_search_and_the_filter() {
 }
 
 #[test]
+fn the_search_finds_an_entity_by_a_marking_that_it_got_later() {
+    let (mut scene, mut listing) = (simfed_view::scene::Scene::default(), Listing::default());
+    let found = [1, 2].map(|number| {
+        let image = &state(number, TANK, 1, pose(0.0, 0.0, 0.0), 0.0);
+        scene.apply(at(0.0), simfed_view::scene::Change::State { id: Default::default(), true_at: at(0.0), image });
+        listing.refresh(&scene, "unit2");
+        listing.rows.len()
+    });
+    assert_eq!(found, [0, 1]);
+}
+
+#[test]
 fn the_inspector_has_the_owner_and_the_attributes() {
     let rows =
         Driver::of(&trio(), FROM_ABOVE).look(&[], |viewer, scene| simfed_view::facts::sections(scene, 1, viewer.now));

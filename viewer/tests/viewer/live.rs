@@ -57,4 +57,7 @@ fn a_native_capture_shows_an_entity_once_though_a_gateway_repeats_it_as_dis() {
         assert_eq!(scene.entities()[0].details.owner, pilot.id().to_string());
         assert_eq!(viewer.picture.seen.len(), 2);
     });
+    log.insert(0, (0.0, state(7, JET, 1, pose(0.0, 0.0, 900.0), 0.0)));
+    let count = Driver::of(&log, "--at 1s").look(&[], |_, scene| scene.entities().len());
+    assert_eq!(count, 2, "the DIS copy came first");
 }
