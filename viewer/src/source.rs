@@ -98,9 +98,14 @@ impl Shared {
 
     /// Gets and decodes a model on a thread of its own.
     fn load_model<B: AsRef<[u8]>>(&self, id: ResourceId, get: impl FnOnce() -> anyhow::Result<B> + Send + 'static) {
+        // A small file can take hundreds of megabytes to decode, so models take turns.
+        static TURN: Mutex<()> = Mutex::new(());
         let shared = self.clone();
         std::thread::spawn(move || {
-            let model = get().and_then(|bytes| crate::models::decode(bytes.as_ref(), None));
+            let model = get().and_then(|bytes| {
+                let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+                crate::models::decode(bytes.as_ref(), None)
+            });
             shared.lock().models.push((id, model.map_err(|error| format!("{error:#}"))));
         });
     }

@@ -13,6 +13,8 @@ use crate::shapes::{Joint, Mesh, Model, Part, Vertex};
 
 const MOST_VERTICES: usize = 3_000_000;
 const MOST_NODES: usize = 20_000;
+/// Each part is placed for each entity in each frame, and all the placements must fit one buffer of the GPU.
+const MOST_PARTS: usize = 1024;
 const MOST_BYTES: usize = 400 << 20;
 const LARGEST_TEXTURE: u32 = 4096;
 /// How much of the side's colour a model takes on.
@@ -49,6 +51,7 @@ fn read(bytes: &[u8], folder: Option<&Path>) -> anyhow::Result<Model> {
                 primitive.material().pbr_metallic_roughness().base_color_texture().map(|it| it.texture().source());
             let key = image.as_ref().map(gltf::Image::index);
             if !parts.iter().any(|(other, part)| (*other, part.joint) == (key, joint)) {
+                ensure!(parts.len() < MOST_PARTS, "it has more than {MOST_PARTS} textures and moving parts");
                 let texture = image.map(|image| texture(&image, &buffers, folder)).transpose()?.map(Arc::new);
                 let mesh = Mesh { vertices: Vec::new(), texture };
                 texture_bytes += mesh.bytes();

@@ -45,7 +45,12 @@ fn a_model_is_turned_into_body_axes_and_its_turret_is_found() {
 
 #[test]
 fn a_bad_model_is_refused_with_its_cause() {
+    let rotors = |it: &mut Value| {
+        it["nodes"] = (0..2000).map(|x| json!({"mesh": 0, "name": "rotor", "translation": [x, 0, 0]})).collect();
+        it["scenes"][0]["nodes"] = (0..2000).collect();
+    };
     let cases = [
+        (glb(rotors), "moving parts"),
         (b"solid cube".to_vec(), "not glTF"),
         (glb(|_| ())[..100].to_vec(), "cut short"),
         (glb(|it| it["nodes"][0]["children"] = json!([0])), "cycle"),
