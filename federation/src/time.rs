@@ -92,6 +92,15 @@ impl serde::Serialize for Time {
     }
 }
 
+/// Reads `90`, `1.5s` or `1h5m`, in either case: `5M` is five minutes, where humantime would take it for months.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
+    };
+    duration.ok_or("a time is a number of seconds, or has units, as in 500ms, 90s or 1h5m")
+}
+
 /// The live clock: the wall clock when it was made, monotonic from then on, so a step times nothing out.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {

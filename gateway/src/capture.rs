@@ -13,6 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use simfed_captures::{Announcements, Datagram, Reader, Span};
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
+use simfed_federation::time::parse_duration;
 
 pub use self::merge::{Consumer, merge};
 
@@ -89,17 +90,8 @@ pub fn is_stream(path: &Path) -> bool {
     is_standard_stream(path) || path.metadata().is_ok_and(|file| !file.is_file())
 }
 
-/// Reads `90`, `1.5s` or `1h5m`, in either case: `5M` is five minutes, where humantime would take it for months.
-pub fn parse_duration(text: &str) -> anyhow::Result<Duration> {
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
-    };
-    duration.context("a time is a number of seconds, or has units, as in 500ms, 90s or 1h5m")
-}
-
 pub fn parse_period(text: &str) -> anyhow::Result<Duration> {
-    let period = parse_duration(text)?;
+    let period = parse_duration(text).map_err(anyhow::Error::msg)?;
     ensure!(!period.is_zero(), "it must be longer than zero");
     Ok(period)
 }

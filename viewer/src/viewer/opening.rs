@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use simfed_federation::geodesy::Geodetic;
+use simfed_federation::time::parse_duration;
 
 use super::Viewer;
 use crate::camera::{Mode, Viewport};
@@ -13,7 +14,7 @@ use crate::scene::Scene;
 #[command(next_help_heading = "The first view")]
 pub struct Opening {
     /// Start a capture paused at this time, such as 30s or 1h5m. A live screenshot is taken after this long
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub at: Option<Duration>,
     /// Select the entity with this marking, DIS id or name
     #[arg(long, value_name = "ENTITY")]
