@@ -64,7 +64,7 @@ impl GatewayAddress {
         let socket = match tungstenite::client(request, stream) {
             Ok((socket, _)) => socket,
             Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status() == 401 => {
-                bail!("it wants its token; give --token-file")
+                bail!(if self.token.is_some() { "it does not accept this token" } else { "it wants its token; give --token-file" })
             }
             Err(HandshakeError::Failure(error)) => return Err(error.into()),
             Err(HandshakeError::Interrupted(_)) => bail!("it does not answer"),
@@ -131,6 +131,7 @@ fn serve(
             socket.send(Message::text(message))?;
         }
         match socket.read() {
+            Ok(Message::Close(Some(frame))) if !frame.reason.is_empty() => bail!("{}", frame.reason),
             Ok(message) => {
                 heard = Instant::now();
                 if let Message::Text(text) = message {

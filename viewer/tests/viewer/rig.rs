@@ -13,6 +13,7 @@ use simfed_captures::{Datagram, Format, Writer};
 use simfed_federation::federate::{Config, Federate, Pose};
 use simfed_federation::geodesy::{Geodetic, LocalFrame};
 use simfed_federation::link::Addresses;
+use simfed_federation::rights::UserKey;
 use simfed_federation::rpr;
 use simfed_federation::time::Time;
 use simfed_pdus::dis::{EntityId, Force, Marking, patch};
@@ -101,9 +102,13 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 
 /// The first node of a new federation on loopback.
 pub fn federate(name: &str) -> Federate {
+    federate_as(name, None)
+}
+
+pub fn federate_as(name: &str, user: Option<UserKey>) -> Federate {
     let interface = Some("127.0.0.1".parse().unwrap());
-    Federate::join(Config::new(name, Addresses { interface, ..Addresses::new("239.255.77.1:0".parse().unwrap()) }))
-        .unwrap()
+    let addresses = Addresses { interface, ..Addresses::new("239.255.77.1:0".parse().unwrap()) };
+    Federate::join(Config { user, ..Config::new(name, addresses) }).unwrap()
 }
 
 pub fn program() -> Command {

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use glam::Vec2;
 use simfed_federation::federate::{All, Change, Federate, NewObject, ObjectId, OwnershipNotice, Values};
 use simfed_federation::geodesy::LocalFrame;
+use simfed_federation::rights::{Rules, UserKey};
 use simfed_federation::rpr::{self, typed::SPATIAL};
 use simfed_federation::vocabulary::{Transform, class, typed};
 use simfed_view::source::Status;
@@ -28,7 +29,10 @@ struct Host {
 
 impl Host {
     fn new() -> Self {
-        let federate = federate("host");
+        Self::of(federate("host"))
+    }
+
+    fn of(federate: Federate) -> Self {
         ["GroundVehicle", "Node", "Model", "WeaponFire"]
             .iter()
             .for_each(|&class| federate.publish(class, All).unwrap());
@@ -166,20 +170,47 @@ fn a_participant_in_a_federation_is_seen_heard_and_drags() {
     take_part(host, &source);
 }
 
+#[test]
+fn only_a_participant_whose_key_the_rules_name_drags_a_protected_object() {
+    let (owner, kai, stranger) = (UserKey::generate(), UserKey::generate(), UserKey::generate());
+    let rules = Rules { administer: vec![owner.user()], change: vec![kai.user()], ..Rules::default() };
+    let mut host = Host::of(federate_as("host", Some(owner)));
+    let flag = host.objects[2];
+    host.federate.publish("Rights", All).unwrap();
+    host.federate.attach(flag, class::RIGHTS).unwrap();
+    host.federate.set(flag, typed::RULES, &rules).unwrap();
+
+    let (folder, group) = (tempfile::tempdir().unwrap(), host.federate.addresses().group);
+    let drag_with = |key: &UserKey| {
+        let file = folder.path().join("user.key");
+        std::fs::write(&file, key.to_pem()).unwrap();
+        let source = format!("--federation {group} --interface 127.0.0.1 --key {}", file.display());
+        let mut driver = Driver::open(&format!("{source} {FROM_ABOVE} --participant Kai"));
+        driver.until("the rules", |_, scene| scene.find("flag").is_some_and(|it| it.details.get(typed::RULES).is_some()));
+        drag_east(&mut driver, "flag", 100.0);
+        driver
+    };
+    host.until("the refusal", &mut drag_with(&stranger), |_, it| it.0.notices.iter().any(|it| it.0.contains("the rules")));
+    assert!(host.is_at(flag, 200.0, 0.0));
+    host.until("the move", &mut drag_with(&kai), |host, _| host.is_at(flag, 200.0, 100.0));
+}
+
 /// The gateway that was built beside the viewer, as a node of the host's federation.
 fn gateway(host: &Host, http: &str) -> Running {
+    gateway_with(host, http, &["--http", http])
+}
+
+fn gateway_with(host: &Host, http: &str, arguments: &[&str]) -> Running {
     let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_simfed-view")).with_file_name("simfed"));
     command.args([
         "run",
         "--interface",
         "127.0.0.1",
-        "--http",
-        http,
         "--federation",
         &host.federate.addresses().group.to_string(),
     ]);
     let gateway =
-        Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("`cargo build` has made simfed"));
+        Running(command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("`cargo build` has made simfed"));
     eventually("the gateway", || TcpStream::connect(http).ok());
     gateway
 }
@@ -194,6 +225,27 @@ fn a_participant_through_a_gateway_is_seen_heard_and_drags() {
     let (host, http) = (Host::new(), free_address());
     let _gateway = gateway(&host, &http);
     take_part(host, &format!("--gateway http://{http}"));
+}
+
+#[test]
+#[ignore = "needs the simfed program"]
+fn a_gateway_with_a_token_gives_its_objects_and_models_only_for_that() {
+    let (host, http, folder) = (Host::new(), free_address(), tempfile::tempdir().unwrap());
+    let file = |name: &str, text: &str| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        folder.path().join(name).display().to_string()
+    };
+    let (token, wrong) = (file("token", "\u{feff}open sesame\r\n"), file("wrong", "open barley"));
+    let config = file("simfed.toml", &format!("[http]\nlisten = '{http}'\ntoken_file = 'token'"));
+    let _gateway = gateway_with(&host, &http, &[&config]);
+    for (arguments, message) in [(&[][..], "give --token-file"), (&["--token-file", &wrong], "does not accept")] {
+        let output = program().args(["--gateway", &http]).args(arguments).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(said.contains(message) && !said.contains("barley"), "{said}");
+    }
+    let mut driver = Driver::open(&format!("--gateway {http} --token-file {token} {FROM_ABOVE}"));
+    let radius = 50.0 * pixels_per_metre(WINDOW.y, 1000.0);
+    eventually("the model", || driver.seen("flag").filter(|it| (it.radius - radius).abs() < 0.5));
 }
 
 #[test]
