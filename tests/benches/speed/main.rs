@@ -3,6 +3,7 @@
 //! `cargo bench -p simfed-tests --features peers -- [SECTION...]`, on Linux with two cores or more. Each
 //! section is a process of its own, so one that fails or hangs does not stop the others.
 
+mod api;
 mod bridging;
 mod captures;
 mod codec;
@@ -33,6 +34,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("zenoh", native::run_beside_zenoh),
     ("hla", hla::run),
     ("bridging", bridging::run),
+    ("api", api::run),
     ("codelets", codelets::run),
     ("footprint", footprint::run),
     ("captures", captures::run),
