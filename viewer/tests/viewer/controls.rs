@@ -178,7 +178,7 @@ fn the_search_finds_an_entity_by_a_marking_that_it_got_later() {
 
 #[test]
 fn a_time_is_read_as_the_other_commands_read_it() {
-    let log = [0.0, 600.0].map(|time| (time, state(1, TANK, 1, pose(0.0, 0.0, 0.0), 0.0))).into();
+    let log = [0.0, 600.0].map(|time| (time, state(1, TANK, 1, pose(0.0, 0.0, 0.0), 0.0))).to_vec();
     let now = |time| Driver::of(&log, &format!("--at {time}")).look(&[], |viewer, _| viewer.now);
     assert_eq!(["90", "2M"].map(now), [at(90.0), at(120.0)]);
 }

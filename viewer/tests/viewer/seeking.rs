@@ -104,7 +104,7 @@ fn a_correction_is_smoothed_and_then_gone() {
 #[test]
 fn a_correction_that_comes_before_the_last_has_faded_causes_no_jump() {
     let report = |(time, east)| (time, state(1, TANK, 1, pose(0.0, east, 0.0), 0.0));
-    let log = [(0.0, 0.0), (5.0, 20.0), (5.3, 40.0), (5.6, 60.0), (10.0, 60.0)].map(report).into();
+    let log = [(0.0, 0.0), (5.0, 20.0), (5.3, 40.0), (5.6, 60.0), (10.0, 60.0)].map(report).to_vec();
     let (mut recording, mut scene) = (index(&log), Scene::default());
     let offsets = (490..630).map(|step| {
         let now = at(f64::from(step) / 100.0);

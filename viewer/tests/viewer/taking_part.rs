@@ -238,7 +238,7 @@ fn a_gateway_with_a_token_gives_its_objects_and_models_only_for_that() {
     let (token, wrong) = (file("token", "\u{feff}open sesame\r\n"), file("wrong", "open barley"));
     let config = file("simfed.toml", &format!("[http]\nlisten = '{http}'\ntoken_file = 'token'"));
     let _gateway = gateway_with(&host, &http, &[&config]);
-    for (arguments, message) in [(&[][..], "give --token-file"), (&["--token-file", &wrong], "does not accept")] {
+    for (arguments, message) in [(vec![], "give --token-file"), (vec!["--token-file", wrong.as_str()], "does not accept")] {
         let output = program().args(["--gateway", &http]).args(arguments).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(said.contains(message) && !said.contains("barley"), "{said}");
