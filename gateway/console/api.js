@@ -2,6 +2,7 @@
 
 import { ask, field } from "./dialog.js";
 import { h } from "./dom.js";
+import { parseExactly } from "./format.js";
 
 /** Longer than an owner has to answer a request. */
 const PATIENCE_MS = 20_000;
@@ -52,7 +53,7 @@ export async function request(path, options) {
 
 /** @param {string} path @returns {Promise<any>} */
 export async function get(path) {
-  return (await request(path)).json();
+  return parseExactly(await (await request(path)).text());
 }
 
 /** The same, or null if the gateway has no such thing. @param {string} path */

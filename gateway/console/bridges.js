@@ -18,6 +18,7 @@ const LOSSES = {
 const STOPS = {
   echo: "The gateway heard itself, as it does on any multicast or broadcast network",
   loop: "The same PDU had just come from another source",
+  thinned: "The receivers' dead reckoning made it needless",
   standby: "Another gateway works this network",
   exercise: "The bridge carries another exercise",
   transferred: "From a simulator that has handed the entity over",

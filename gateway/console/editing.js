@@ -3,7 +3,7 @@
 import { get, request, write } from "./api.js";
 import { ask, checkbox, choice, code, field } from "./dialog.js";
 import { h } from "./dom.js";
-import { cause } from "./format.js";
+import { cause, parseExactly } from "./format.js";
 import { isFaulty } from "./panels.js";
 import { ownerName, status } from "./status.js";
 import { labelOf } from "./world.js";
@@ -18,7 +18,7 @@ const FIRST_FIELDS = { entity: { type: "1.2.225.1", marking: "NEW", force: 1, la
 /** @param {string} what @param {string} text */
 function parse(what, text) {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch (error) {
     throw new Error(`${what} is not JSON: ${cause(error)}`);
   }

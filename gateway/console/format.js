@@ -3,9 +3,9 @@
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-/** @param {number} value */
+/** @param {number | null} value */
 export function count(value) {
-  return WHOLE.format(Math.round(value) || 0);
+  return value === null ? "–" : WHOLE.format(Math.round(value) || 0);
 }
 
 /** @param {number} value */
@@ -31,9 +31,16 @@ export function clock(time) {
   return new Date(time).toLocaleTimeString("en-GB");
 }
 
-/** @param {number} degrees @param {"NS" | "EW"} sides @param {number} [digits] */
+/** A number that is not finite comes as null. @param {number | null} degrees @param {"NS" | "EW"} sides @param {number} [digits] */
 export function angle(degrees, sides, digits = 4) {
+  if (degrees === null) return "–";
   return `${Math.abs(degrees).toFixed(digits)}° ${sides[degrees < 0 ? 1 : 0]}`;
+}
+
+/** Reads JSON, and keeps the digits of a 64-bit integer that a number would round. @param {string} text @returns {any} */
+export function parseExactly(text) {
+  return JSON.parse(text, (_, value, /** @type {{ source?: string }} */ { source = "" } = {}) =>
+    (!Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? /** @type {any} */ (JSON).rawJSON(source) : value));
 }
 
 /** @param {unknown} error */

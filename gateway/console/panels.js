@@ -54,7 +54,7 @@ export function sitesPanel() {
       count(it.objects_sent), count(it.objects_received), bytes(it.bytes_sent), bytes(it.bytes_received),
       it.saving === null ? "–" : `${it.saving.toFixed(1)}×`, bytes(it.queue_bytes),
     ]),
-    hint(`This is the site ${site}.`, !links.length && " No other has been heard yet.", !active && " Another of its gateways holds the links."),
+    hint(`This is the site ${site}.`, !links.length && " No other has been heard yet.", !active && " This gateway stands by: another speaks for the site, or none has a link yet."),
   ];
 }
 

@@ -24,8 +24,6 @@ import { forceOf, shapeOf } from "./symbols.js";
 
 const EQUATOR_METRES = 40_075_017;
 const RETRY_MS = [250, 500, 1000, 2000, 4000];
-/** An entity is not dead-reckoned for longer, since it would have timed out. */
-const LONGEST_RECKONING_MS = 15_000;
 /** An entity that turns up farther from where it was expected starts a new trail. */
 const LONGEST_STEP_METRES = 2000;
 const MOST_FLASHES = 300;
@@ -52,6 +50,8 @@ export const world = {
 let socket = null;
 /** The ids from before a reconnection that the new snapshot has yet to bring. */
 let unconfirmed = new Set(/** @type {string[]} */ ([]));
+/** Entities stand still from when the gateway was lost. Until then silence only means that they go on as they were. */
+let lostAt = Infinity;
 
 /** @param {WorldObject} object */
 export function labelOf({ entity, name, id, class: className }) {
@@ -60,7 +60,7 @@ export function labelOf({ entity, name, id, class: className }) {
 
 /** Where a track is now. @param {Track} track @param {number} now @returns {[number, number]} */
 export function placeOf(track, now) {
-  const seconds = Math.min(now - track.at, LONGEST_RECKONING_MS) / 1000;
+  const seconds = Math.max(0, Math.min(now, lostAt) - track.at) / 1000;
   return [track.x + track.dx * seconds, track.y + track.dy * seconds];
 }
 
@@ -111,7 +111,7 @@ function hear(message) {
   } else if (message.event === "synced") {
     unconfirmed.forEach((id) => world.tracks.delete(id));
     unconfirmed.clear();
-    world.state = "live";
+    [world.state, lostAt] = ["live", Infinity];
     world.onChange();
   } else if (message.event === "reply" && message.error) {
     world.filterError = message.error;
@@ -153,7 +153,7 @@ export async function follow() {
       opened.close();
       if (world.state === "live") failures = 0;
     }
-    world.state = "lost";
+    [world.state, lostAt] = ["lost", Math.min(lostAt, performance.now())];
     world.onChange();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS[Math.min(failures, RETRY_MS.length - 1)]));
   }

@@ -9,6 +9,7 @@ import math
 import os
 import re
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -26,7 +27,7 @@ from playwright.sync_api import Browser, expect, sync_playwright
 TOKEN = "open sesame"
 PATIENCE = 60
 BLUE, RED, GREEN = (0x56, 0xB4, 0xFF), (0xFF, 0x70, 0x62), (0x62, 0xD9, 0x92)
-SEA, LAND = (0x0B, 0x1A, 0x2B), (0x1C, 0x28, 0x33)
+SEA, LAND, GREY = (0x0B, 0x1A, 0x2B), (0x1C, 0x28, 0x33), (0x7D, 0x88, 0x96)
 MONTEREY = (36.7, -121.9, 10.0)
 MARKUP = "<img src=x>"
 
@@ -79,7 +80,7 @@ class Console(unittest.TestCase):
             listen = '127.0.0.1:{self.dis}'
             accept = 'marking != "HIDDEN"'
         """)
-        self.start_gateway()
+        self.gateway = self.start_gateway()
         self.page = self.enterContext(self.browser.new_page(viewport={"width": 1400, "height": 900}))
         self.page.set_default_timeout(PATIENCE * 1000)
         errors: list[str] = []
@@ -87,14 +88,15 @@ class Console(unittest.TestCase):
         self.page.on("console", lambda it: errors.append(it.text) if "Content Security" in it.text else None)
         self.addCleanup(lambda: self.assertEqual(errors, []))
 
-    def start_gateway(self) -> None:
-        command = [os.environ["SIMFED"], "run", "simfed.toml"]
-        self.gateway = self.enterContext(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True))
-        self.addCleanup(self.gateway.kill)
-        self.assertTrue(any("http://" in line for line in self.gateway.stderr or []))
+    def start_gateway(self, config: str = "simfed.toml") -> subprocess.Popen[str]:
+        command = [os.environ["SIMFED"], "run", config]
+        gateway = self.enterContext(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True))
+        self.addCleanup(gateway.kill)
+        self.assertTrue(any(" INFO world " in line for line in gateway.stderr or []))
+        return gateway
 
     def api(self, path: str, body: object = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         request = urllib.request.Request(f"http://127.0.0.1:{self.http}{path}", data, {"Authorization": f"Bearer {TOKEN}"})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
             return json.load(answer)
@@ -192,7 +194,7 @@ class Console(unittest.TestCase):
         self.gateway.kill()
         self.gateway.wait()
         expect(self.page.locator("#connection")).to_have_text("Reconnecting")
-        self.start_gateway()
+        self.gateway = self.start_gateway()
         self.send(entity_state(7, 36, -121, 2))
         expect(self.page.locator("#entities .row b")).to_have_text(["UNIT 7"])
 
@@ -226,6 +228,51 @@ class Console(unittest.TestCase):
         self.press("Delete")
         self.page.locator("dialog button.primary").click()
         expect(self.page.locator("#tree .row")).to_have_count(1)
+
+    def test_a_link_to_another_site_is_shown_as_it_comes_and_is_lost(self) -> None:
+        link, far_dis = f"tcp/127.0.0.1:{free_port(socket.SOCK_STREAM)}", free_port(socket.SOCK_DGRAM)
+        self.open(MONTEREY)
+        with (self.folder / "simfed.toml").open("a") as config:
+            config.write(f"[sites]\nsite = 'north'\nlisten = ['{link}']\ntimeout = '5m'")
+        self.gateway.send_signal(signal.SIGHUP)
+        self.panel("sites", "This is the site north. No other has been heard yet.")
+        far = f"[sites]\nsite = 'south'\nconnect = ['{link}']\n[[dis]]\nlisten = '127.0.0.1:{far_dis}'"
+        (self.folder / "south.toml").write_text(far)
+        south, tank = self.start_gateway("south.toml"), (36.65, -121.65)
+        self.simulator.sendto(entity_state(1, *tank, 1), ("127.0.0.1", far_dis))
+        seconds, size = re.compile(r"^-?[\d.]+ m?s$"), re.compile(r"^[\d.]+ k?B$")
+        cells: list[str | re.Pattern[str]] = ["south", re.compile("^up"), seconds, seconds, "0", "1", size, size]
+        expect(self.page.locator("#sites td:nth-child(-n+8)")).to_have_text(cells)
+        self.await_colours(MONTEREY, {tank: BLUE})
+
+        south.kill()
+        self.panel("sites", "stale")
+        expect(self.page.locator("#sites-badge")).to_have_text("1")
+        self.await_colours(MONTEREY, {tank: GREY})
+
+    def test_an_entity_that_needs_no_updates_keeps_moving(self) -> None:
+        self.page.clock.install()
+        self.open(MONTEREY)
+        entity = {"type": "1.2.225", "force": 1, "latitude": 36.6, "longitude": -122.1, "heading": 0, "speed": 1}
+        self.api("/api/objects", {"entity": entity})
+        self.await_colours(MONTEREY, {(36.6, -122.1): BLUE})
+        self.page.clock.fast_forward("03:00:00")
+        self.await_colours(MONTEREY, {(36.6 + 10_800 / 111_000, -122.1): BLUE})
+
+    def test_a_long_integer_keeps_its_digits_through_an_edit(self) -> None:
+        module = """<objectModel><objects><objectClass><name>HLAobjectRoot</name><objectClass><name>Tally</name>
+            <attribute><name>Count</name><dataType>HLAinteger64BE</dataType></attribute>
+            </objectClass></objectClass></objects></objectModel>"""
+        self.api("/api/modules", module.encode())
+        self.api("/api/objects", {"class": "Tally", "name": "tally", "attributes": {"Count": 2**60 + 1}})
+        self.open()
+        self.panel("tree")
+        self.page.locator("#tree .row").click()
+        self.page.locator(".attribute", has_text=str(2**60 + 1)).click()
+        expect(self.page.locator("textarea")).to_have_value(str(2**60 + 1))
+        self.page.locator("textarea").fill(str(2**60 + 3))
+        self.press("Save")
+        self.eventually(lambda: self.api("/api/objects/tally")["attributes"]["Count"], 2**60 + 3)
 
     def test_twenty_thousand_entities_are_drawn(self) -> None:
         def place(index: int) -> tuple[float, float]:
