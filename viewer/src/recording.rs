@@ -120,7 +120,7 @@ impl Indexer {
             length,
             marks: self.marks,
             schema: self.scene.schema().clone(),
-            warning: None,
+            warnings: Vec::new(),
             changes: BufReader::with_capacity(1 << 18, changes),
             changes_end: self.written,
             scenes: self.scenes,
@@ -141,8 +141,8 @@ fn no_room() -> String {
 pub struct Recording {
     pub length: Duration,
     pub marks: Marks,
-    /// Why the end of the capture is missing, if it is.
-    pub warning: Option<String>,
+    /// What of the capture is missing, and why.
+    pub warnings: Vec<String>,
     schema: Schema,
     changes: BufReader<File>,
     changes_end: u64,
@@ -164,7 +164,8 @@ impl Recording {
         }
         let recording = indexer.finish(traffic.position())?;
         ensure!(recording.changes_end > 0, "it has no entities; `simfed inspect` says what it does have");
-        Ok(Self { warning: reader.warning().map(ToString::to_string), ..recording })
+        let warnings = reader.warning().map(ToString::to_string).into_iter().chain(traffic.warning()).collect();
+        Ok(Self { warnings, ..recording })
     }
 
     /// The size of the temporary files, in bytes.

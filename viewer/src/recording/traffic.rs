@@ -24,6 +24,8 @@ pub struct Traffic {
     mirrors: BTreeMap<u32, Mirror>,
     translator: Translator,
     key: Option<Key>,
+    /// Datagrams of further worlds.
+    left_out: u64,
 }
 
 impl std::fmt::Debug for Traffic {
@@ -36,7 +38,7 @@ impl Traffic {
     /// It shows one exercise or all. With a key, it takes only the native datagrams that the key verifies.
     pub fn new(exercise: Option<u8>, key: Option<Key>) -> Self {
         let (classifier, timeline, mirrors) = Default::default();
-        Self { classifier, timeline, dis: None, mirrors, translator: Translator::new(exercise), key }
+        Self { classifier, timeline, dis: None, mirrors, translator: Translator::new(exercise), key, left_out: 0 }
     }
 
     /// How far the latest datagram is from the first.
@@ -44,10 +46,16 @@ impl Traffic {
         self.timeline.position()
     }
 
+    /// What has been left out, if anything has.
+    pub(super) fn warning(&self) -> Option<String> {
+        let left_out = self.left_out;
+        (left_out > 0).then(|| format!("only {MOST_WORLDS} worlds are shown; datagrams of others: {left_out}"))
+    }
+
     pub fn take(&mut self, datagram: &Datagram<'_>, sink: &mut impl Sink) {
         let Some(protocol) = self.classifier.classify(datagram) else { return };
         let position = self.timeline.advance(datagram.time);
-        let Self { dis, mirrors, translator, key, .. } = self;
+        let Self { dis, mirrors, translator, key, left_out, .. } = self;
         // DIS keeps the capture's own clock, which absolute timestamps refer to.
         let dis = dis.get_or_insert_with(|| DisNetwork::new(datagram.time, translator.clone()));
         let time = dis.origin + position;
@@ -66,6 +74,7 @@ impl Traffic {
             if mirrors.len() < MOST_WORLDS {
                 mirrors.entry(header.world).or_insert_with(|| Mirror::new(header.world, key.clone()));
             }
+            *left_out += u64::from(!mirrors.contains_key(&header.world));
         }
         for (&world, mirror) in mirrors {
             let payload = (addressee == Some(world)).then_some(datagram.payload);

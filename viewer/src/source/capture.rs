@@ -39,7 +39,7 @@ impl Source {
             let reader = Reader::new(Progress { file, read: 0, length, shared: shared.clone() });
             let recording = reader.map_err(Into::into).and_then(|it| Recording::index(it, traffic)).context(failure)?;
             let mut stage = shared.lock();
-            recording.warning.iter().for_each(|warning| stage.tell(warning.clone()));
+            recording.warnings.iter().for_each(|warning| stage.tell(warning.clone()));
             (stage.recording, stage.status) = (Some(recording), Status::Ready);
             Ok(())
         });

@@ -66,11 +66,15 @@ impl Source {
     /// Listens on a multicast, broadcast or unicast address.
     pub fn dis(address: SocketAddr, interface: Option<&InterfaceChoice>, exercise: Option<u8>) -> anyhow::Result<Self> {
         let mut listener = Listener::open(address, interface)?;
+        let mut drops = listener.kernel_drops();
         let source = Self::start(format!("DIS {}", listener.description()), move |shared, commands| {
             let (mut network, mut inbox) = (DisNetwork::new(Time::ZERO, Translator::new(exercise)), Inbox::new());
             shared.lock().status = Status::Ready;
             while waiting(commands).is_some() {
                 listener.receive(&mut inbox, Duration::from_millis(100))?;
+                if std::mem::replace(&mut drops, listener.kernel_drops()) < drops {
+                    shared.lock().tell("The kernel is dropping datagrams; raise net.core.rmem_max".into());
+                }
                 let (time, scene) = (shared.now(), &mut shared.lock().scene);
                 network.pass_time(time, &|_| false, scene);
                 for received in inbox.iter() {

@@ -1,5 +1,6 @@
 //! A DIS network, and a capture of a federation.
 
+use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use simfed_federation::federate::{All, NewObject, Values};
@@ -35,6 +36,16 @@ fn a_dis_network_is_shown_and_hears_nothing_from_the_viewer() {
 }
 
 #[test]
+fn datagrams_that_the_viewer_was_too_slow_for_are_told_of() {
+    let simulator = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut driver = Driver::open(&format!("--dis {address}"));
+    // It takes nothing in while a frame is being made.
+    driver.look(&[], |_, _| (0..2000).for_each(|_| _ = simulator.send_to(&[0; 60_000], address).unwrap()));
+    driver.until("the notice", |viewer, _| viewer.notices.iter().any(|it| it.0.contains("dropping datagrams")));
+}
+
+#[test]
 fn a_native_capture_shows_an_entity_once_though_a_gateway_repeats_it_as_dis() {
     let pilot = federate("pilot");
     let mut listener = Listener::open(pilot.addresses().group, pilot.addresses().interface.as_ref()).unwrap();
@@ -60,4 +71,15 @@ fn a_native_capture_shows_an_entity_once_though_a_gateway_repeats_it_as_dis() {
     log.insert(0, (0.0, state(7, JET, 1, pose(0.0, 0.0, 900.0), 0.0)));
     let count = Driver::of(&log, "--at 1s").look(&[], |_, scene| scene.entities().len());
     assert_eq!(count, 2, "the DIS copy came first");
+
+    let native = log[1].1.clone();
+    let world = simfed_pdus::native::Datagram::new(&native).unwrap().header.world.to_be_bytes();
+    let place = native.windows(4).position(|it| it == world).unwrap();
+    log.extend((1..=17).map(|other| {
+        let mut stranger = native.clone();
+        stranger[place] ^= other;
+        (0.5, stranger)
+    }));
+    let notices = Driver::of(&log, "").0.notices.clone();
+    assert!(notices.iter().any(|it| it.0.ends_with("datagrams of others: 2")), "{notices:?}");
 }
