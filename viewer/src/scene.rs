@@ -95,7 +95,8 @@ impl Scene {
         match self.index_of(id) {
             Some(index) => {
                 let before = self.entities[index].state();
-                self.revision += u64::from((before.marking(), before.entity_type()) != (state.marking(), state.entity_type()));
+                self.revision +=
+                    u64::from((before.marking(), before.entity_type()) != (state.marking(), state.entity_type()));
                 self.entities[index].report(now, state, true_at);
                 self.review(index);
             }

@@ -48,11 +48,14 @@ pub(super) async fn save_subtree(
     let (saving, mut resources) = (copied.await??, BTreeMap::new());
     for id in saving.resources() {
         let fetched = api.fetch_resource(&id.to_string()).await;
-        resources.insert(id, fetched.map_err(|it| Failure::conflict(format!("the subtree needs resource {id}: {}", it.1)))?);
+        resources
+            .insert(id, fetched.map_err(|it| Failure::conflict(format!("the subtree needs resource {id}: {}", it.1)))?);
     }
     let file = spawn_blocking(|| saving.finish(resources).map(|it| it.to_json())).await?.map_err(Failure::conflict)?;
     if file.len() > LONGEST_FILE {
-        return Err(Failure::conflict(format!("the file would have more than the {LONGEST_FILE} bytes that can be loaded")));
+        return Err(Failure::conflict(format!(
+            "the file would have more than the {LONGEST_FILE} bytes that can be loaded"
+        )));
     }
     Ok(([(CONTENT_TYPE, "application/json")], file))
 }
@@ -129,7 +132,9 @@ async fn load(api: Api, Loading { classes, resources, objects }: Loading) -> Res
 
 fn check_names(world: &World, objects: &[NewObject]) -> Result<(), Failure> {
     match objects.iter().filter_map(|object| object.name.as_deref()).find(|name| world.object_named(name).is_some()) {
-        Some(name) => Err(Failure::conflict(format!("an object named {name:?} exists; delete it, or change the file's `name`"))),
+        Some(name) => {
+            Err(Failure::conflict(format!("an object named {name:?} exists; delete it, or change the file's `name`")))
+        }
         None => Ok(()),
     }
 }

@@ -106,7 +106,8 @@ fn updating(objects: usize) {
     let mut client = JsonFederate::join(&gateway, "publisher");
     send_all(&mut client, &publications(objects, false));
     for in_each in [1, IN_A_MESSAGE] {
-        let update = |step| json!({"op": "update", "object": format!("jet {}", step % objects), "entity": aircraft(step)});
+        let update =
+            |step| json!({"op": "update", "object": format!("jet {}", step % objects), "entity": aircraft(step)});
         let updates = messages((0..ENOUGH).map(update), in_each);
         let label = format!("Updates from a publisher, {in_each} a message");
         measure(&label, &gateway, objects, [1, ENOUGH], || send_all(&mut client, &updates));

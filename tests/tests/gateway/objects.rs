@@ -157,3 +157,22 @@ fn the_description_is_valid_openapi() {
     let validator = std::process::Command::new("python3").args(["-m", "openapi_spec_validator"]).arg(file).status();
     assert!(validator.unwrap().success());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_page_takes_little_more_memory_than_its_text() {
+    let (network, simulator) = (group(), Peer::new());
+    let gateway = Gateway::start(&bridge("range", network, ""));
+    for first in (0..5000).step_by(250) {
+        simulator.send(network, &(1..=250).flat_map(|number| bytes(aircraft(first + number))).collect::<Vec<_>>());
+        gateway.await_metric("simfed_entities", &[], u64::from(first) + 250);
+    }
+    let peak = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", gateway.process.id())).unwrap();
+        let kilobytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+        kilobytes.parse::<usize>().unwrap() * 1024
+    };
+    let (before, page) = (peak(), gateway.get("/api/objects?limit=5000").1);
+    assert_eq!(page.matches("\"attributes\"").count(), 5000);
+    assert!(peak() < before + 5 * page.len(), "{} bytes for a page of {}", peak() - before, page.len());
+}

@@ -52,7 +52,16 @@ impl Scene {
             let state = EntityStateView::new(image).ok_or(postcard::Error::DeserializeBadEncoding)?;
             let smoother = Smoother::new(CONVERGENCE, state.into(), true_at).with_correction(corrected_at, correction);
             let (trail, details) = (trail.into_owned(), Box::new(details.into_owned()));
-            self.insert(Entity { id, heard_at, trail, details, true_at, image: image.to_vec(), smoother, is_behind: false });
+            self.insert(Entity {
+                id,
+                heard_at,
+                trail,
+                details,
+                true_at,
+                image: image.to_vec(),
+                smoother,
+                is_behind: false,
+            });
         }
         self.effects.extend(effects.into_iter().map(|(nanos, effect)| (Time::from_nanos(nanos), effect)));
         Ok(())

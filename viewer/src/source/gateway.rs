@@ -64,7 +64,11 @@ impl GatewayAddress {
         let socket = match tungstenite::client(request, stream) {
             Ok((socket, _)) => socket,
             Err(HandshakeError::Failure(tungstenite::Error::Http(answer))) if answer.status() == 401 => {
-                bail!(if self.token.is_some() { "it does not accept this token" } else { "it wants its token; give --token-file" })
+                bail!(if self.token.is_some() {
+                    "it does not accept this token"
+                } else {
+                    "it wants its token; give --token-file"
+                })
             }
             Err(HandshakeError::Failure(error)) => return Err(error.into()),
             Err(HandshakeError::Interrupted(_)) => bail!("it does not answer"),

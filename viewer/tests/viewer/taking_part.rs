@@ -186,11 +186,14 @@ fn only_a_participant_whose_key_the_rules_name_drags_a_protected_object() {
         std::fs::write(&file, key.to_pem()).unwrap();
         let source = format!("--federation {group} --interface 127.0.0.1 --key {}", file.display());
         let mut driver = Driver::open(&format!("{source} {FROM_ABOVE} --participant Kai"));
-        driver.until("the rules", |_, scene| scene.find("flag").is_some_and(|it| it.details.get(typed::RULES).is_some()));
+        driver
+            .until("the rules", |_, scene| scene.find("flag").is_some_and(|it| it.details.get(typed::RULES).is_some()));
         drag_east(&mut driver, "flag", 100.0);
         driver
     };
-    host.until("the refusal", &mut drag_with(&stranger), |_, it| it.0.notices.iter().any(|it| it.0.contains("the rules")));
+    host.until("the refusal", &mut drag_with(&stranger), |_, it| {
+        it.0.notices.iter().any(|it| it.0.contains("the rules"))
+    });
     assert!(host.is_at(flag, 200.0, 0.0));
     host.until("the move", &mut drag_with(&kai), |host, _| host.is_at(flag, 200.0, 100.0));
 }
@@ -202,15 +205,15 @@ fn gateway(host: &Host, http: &str) -> Running {
 
 fn gateway_with(host: &Host, http: &str, arguments: &[&str]) -> Running {
     let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_simfed-view")).with_file_name("simfed"));
-    command.args([
-        "run",
-        "--interface",
-        "127.0.0.1",
-        "--federation",
-        &host.federate.addresses().group.to_string(),
-    ]);
-    let gateway =
-        Running(command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("`cargo build` has made simfed"));
+    command.args(["run", "--interface", "127.0.0.1", "--federation", &host.federate.addresses().group.to_string()]);
+    let gateway = Running(
+        command
+            .args(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("`cargo build` has made simfed"),
+    );
     eventually("the gateway", || TcpStream::connect(http).ok());
     gateway
 }
@@ -238,7 +241,9 @@ fn a_gateway_with_a_token_gives_its_objects_and_models_only_for_that() {
     let (token, wrong) = (file("token", "\u{feff}open sesame\r\n"), file("wrong", "open barley"));
     let config = file("simfed.toml", &format!("[http]\nlisten = '{http}'\ntoken_file = 'token'"));
     let _gateway = gateway_with(&host, &http, &[&config]);
-    for (arguments, message) in [(vec![], "give --token-file"), (vec!["--token-file", wrong.as_str()], "does not accept")] {
+    for (arguments, message) in
+        [(vec![], "give --token-file"), (vec!["--token-file", wrong.as_str()], "does not accept")]
+    {
         let output = program().args(["--gateway", &http]).args(arguments).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(said.contains(message) && !said.contains("barley"), "{said}");
