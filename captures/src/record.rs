@@ -1,13 +1,14 @@
 //! Records datagrams from a packet path that must never wait for a disk.
 
 mod files;
+mod sink;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ pub struct RecordOptions {
     pub rotate_every: Option<Duration>,
 }
 
-/// Why a recording could not start, or stopped.
+/// Why a recording could not start, or lacks some datagrams.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum RecordError {
     #[error("{} exists", .0.display())]
@@ -64,6 +65,7 @@ pub struct RecordStatus {
     bytes: AtomicU64,
     files: AtomicU64,
     failure: OnceLock<RecordError>,
+    present_failure: Mutex<Option<RecordError>>,
 }
 
 impl RecordStatus {
@@ -73,9 +75,22 @@ impl RecordStatus {
         RecordCounts { written, dropped, bytes, files }
     }
 
-    /// What stopped the recording. Every datagram since is counted as dropped.
+    /// The first failure to write. What cannot be written is counted as dropped. A file goes on as soon as it can be
+    /// written again, and a stream never does.
     pub fn failure(&self) -> Option<&RecordError> {
         self.failure.get()
+    }
+
+    /// Why the latest datagrams could not be written, if they could not.
+    pub fn present_failure(&self) -> Option<RecordError> {
+        self.present_failure.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn note(&self, failure: Option<RecordError>) {
+        if let Some(error) = &failure {
+            self.failure.get_or_init(|| error.clone());
+        }
+        *self.present_failure.lock().unwrap_or_else(PoisonError::into_inner) = failure;
     }
 }
 
@@ -186,7 +201,7 @@ impl Recorder {
         &self.status
     }
 
-    /// Writes what is left and closes the file.
+    /// Writes what is left and closes the file. It is an error if any write has failed.
     pub fn finish(mut self) -> Result<RecordCounts, RecordError> {
         self.close();
         self.status.failure().cloned().map_or(Ok(self.status.counts()), Err)

@@ -78,6 +78,43 @@ fn files_rotate_by_size_and_time_and_pass_over_existing_ones() {
 }
 
 #[test]
+fn a_clock_that_is_set_back_starts_a_new_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let (path, rotate_every) = (directory.path().join("a.pcap"), Some(Duration::from_secs(2)));
+    let mut recorder = Recorder::start(RecordOptions { path, rotate_every, ..RecordOptions::default() }).unwrap();
+    (0..).zip([60_000, 59_999, 1000, 2000, 3000]).for_each(|(index, time)| recorder.record(&datagram(at(time), &[index])));
+    recorder.finish().unwrap();
+    let held: Vec<_> = contents(directory.path()).into_iter().map(|(_, held)| held).collect();
+    assert_eq!(held, [&[0, 1][..], &[2, 3], &[4]]);
+}
+
+#[test]
+fn a_recording_goes_on_when_its_folder_is_back() {
+    let directory = tempfile::tempdir().unwrap();
+    let (folder, elsewhere) = (directory.path().join("here"), directory.path().join("away"));
+    fs::create_dir(&folder).unwrap();
+    let options = RecordOptions { path: folder.join("a.pcap"), rotate_size: Some(1000), ..RecordOptions::default() };
+    let mut recorder = Recorder::start(options).unwrap();
+    let status = Arc::clone(recorder.status());
+    let mut record = |index: u8| {
+        recorder.record(&datagram(at(0), &[index; 1000]));
+        recorder.poll(at(0));
+        recorder.poll(at(1000));
+        while status.counts().written + status.counts().dropped <= index.into() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    };
+    record(0);
+    fs::rename(&folder, &elsewhere).unwrap();
+    [1, 2].into_iter().for_each(&mut record);
+    fs::rename(&elsewhere, &folder).unwrap();
+    record(3);
+    assert!(recorder.finish().is_err() && status.present_failure().is_none());
+    assert_eq!(contents(&folder), [("a-00001.pcap".into(), vec![0]), ("a-00002.pcap".into(), vec![3])]);
+    assert_eq!(status.counts().dropped, 2);
+}
+
+#[test]
 fn a_file_is_replaced_only_when_asked() {
     let directory = tempfile::tempdir().unwrap();
     let options = RecordOptions { path: directory.path().join("a.pcap"), ..RecordOptions::default() };

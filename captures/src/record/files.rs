@@ -1,39 +1,41 @@
 //! The writer thread's side of a recording: files, their rotation, and failure.
 
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use simfed_federation::time::Time;
 
-use super::{BATCH_BYTES, Batch, RecordError, RecordOptions, RecordStatus};
+use super::sink::{Sink, Stream};
+use super::{Batch, RecordError, RecordOptions, RecordStatus};
 use crate::{Datagram, Format, Writer};
 
-type Stream = Box<dyn Write + Send>;
-
 struct Open {
-    writer: Writer<BufWriter<Stream>>,
-    /// A second handle, to cut off a half-written packet.
-    file: Option<File>,
+    writer: Writer<Sink>,
+    /// The writer's count at the last flush, and how much of that the file would not take.
     flushed_bytes: u64,
+    lost_bytes: u64,
     unflushed_datagrams: u64,
     first_time: Option<Time>,
 }
 
 pub struct Files {
     options: RecordOptions,
+    /// Of the next file.
     number: u64,
     path: PathBuf,
-    /// `None` after a failure.
+    /// Otherwise `path` only names a stream.
+    is_on_disk: bool,
+    /// `None` while the next file cannot be begun.
     open: Option<Open>,
     status: Arc<RecordStatus>,
 }
 
 impl Files {
     pub fn create(options: RecordOptions, status: Arc<RecordStatus>) -> Result<Self, RecordError> {
-        let mut files = Self { path: options.path.clone(), options, number: 0, open: None, status };
+        let mut files = Self { path: options.path.clone(), options, number: 1, is_on_disk: true, open: None, status };
         files.open_next().map_err(|cause| files.error(cause))?;
         Ok(files)
     }
@@ -44,8 +46,8 @@ impl Files {
         format: Format,
         status: Arc<RecordStatus>,
     ) -> Result<Self, RecordError> {
-        let mut files = Self { path, options: RecordOptions::default(), number: 0, open: None, status };
-        files.begin(stream, None, format).map_err(|cause| files.error(cause))?;
+        let mut files = Self { path, options: RecordOptions::default(), number: 1, is_on_disk: false, open: None, status };
+        files.begin(Sink::on_stream(stream), format).map_err(|cause| files.error(cause))?;
         Ok(files)
     }
 
@@ -56,42 +58,47 @@ impl Files {
     /// Writes and flushes a batch, or counts what it could not write.
     pub fn write(&mut self, batch: &Batch) {
         let written_before = self.status.written.load(Relaxed);
-        let result = batch.datagrams().try_for_each(|datagram| self.append(&datagram)).and_then(|()| self.flush());
+        let appended = batch.datagrams().try_for_each(|datagram| self.append(&datagram));
+        let result = appended.and(self.flush());
         let written = self.status.written.load(Relaxed) - written_before;
         self.status.dropped.fetch_add(batch.entries.len() as u64 - written, Relaxed);
-        if let Err(cause) = result {
-            if let Some(Open { writer, file: Some(file), flushed_bytes, .. }) = self.open.take() {
-                drop(writer);
-                // Wireshark complains of a file that ends within a packet. A device cannot be cut, and need not be.
-                let _ = file.set_len(flushed_bytes);
-            }
-            self.status.failure.get_or_init(|| self.error(cause));
+        // A file that is deleted to make room gives it up only once it is closed.
+        if result.is_err() && self.is_on_disk && !self.path.exists() {
+            self.open = None;
         }
+        self.status.note(result.err().map(|cause| self.error(cause)));
     }
 
     fn append(&mut self, datagram: &Datagram<'_>) -> io::Result<()> {
         if self.is_due_to_rotate(datagram.time) {
             self.flush()?;
+            self.open = None;
+        }
+        if self.open.is_none() {
             self.open_next()?;
         }
-        let Some(open) = &mut self.open else { return Ok(()) };
+        let open = self.open.as_mut().expect("a file has just been begun");
+        open.writer.write(datagram)?;
         open.first_time.get_or_insert(datagram.time);
         open.unflushed_datagrams += 1;
-        open.writer.write(datagram)
+        Ok(())
     }
 
     fn is_due_to_rotate(&self, time: Time) -> bool {
-        let Some(Open { writer, first_time: Some(first_time), .. }) = &self.open else { return false };
-        self.options.rotate_size.is_some_and(|size| writer.bytes() >= size)
-            || self.options.rotate_every.is_some_and(|period| time.since(*first_time) >= period)
+        let Some(Open { writer, lost_bytes, first_time: Some(first_time), .. }) = &self.open else { return false };
+        // A clock that is set back must not keep one file open for that much longer.
+        let apart = time.since(*first_time).max(first_time.since(time));
+        self.options.rotate_size.is_some_and(|size| writer.bytes() - lost_bytes >= size)
+            || self.options.rotate_every.is_some_and(|period| apart >= period)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         let Some(open) = &mut self.open else { return Ok(()) };
-        open.writer.flush()?;
-        self.status.written.fetch_add(std::mem::take(&mut open.unflushed_datagrams), Relaxed);
-        self.status.bytes.fetch_add(open.writer.bytes() - open.flushed_bytes, Relaxed);
-        open.flushed_bytes = open.writer.bytes();
+        let (datagrams, bytes) = (std::mem::take(&mut open.unflushed_datagrams), open.writer.bytes() - open.flushed_bytes);
+        open.flushed_bytes += bytes;
+        open.writer.flush().inspect_err(|_| open.lost_bytes += bytes)?;
+        self.status.written.fetch_add(datagrams, Relaxed);
+        self.status.bytes.fetch_add(bytes, Relaxed);
         Ok(())
     }
 
@@ -99,23 +106,31 @@ impl Files {
         let rotates = self.options.rotate_size.is_some() || self.options.rotate_every.is_some();
         let file = loop {
             if rotates {
-                self.number += 1;
                 self.path = numbered(&self.options.path, self.number);
             }
             match if self.options.overwrite { File::create(&self.path) } else { File::create_new(&self.path) } {
-                Err(error) if rotates && error.kind() == ErrorKind::AlreadyExists => {}
+                Err(error) if rotates && error.kind() == ErrorKind::AlreadyExists => self.number += 1,
                 created => break created?,
             }
         };
         let format = Format::of_path(&self.path).unwrap_or(Format::Pcapng);
-        self.begin(Box::new(file.try_clone()?), Some(file), format)
+        let begun = self.begin(Sink::on_file(file)?, format);
+        if begun.is_ok() {
+            self.number += 1;
+        } else if fs::symlink_metadata(&self.path).is_ok_and(|it| it.is_file()) {
+            // Without its header it is no capture, and its number is tried again.
+            let _ = fs::remove_file(&self.path);
+        }
+        begun
     }
 
-    fn begin(&mut self, stream: Stream, file: Option<File>, format: Format) -> io::Result<()> {
-        let writer = Writer::new(BufWriter::with_capacity(BATCH_BYTES, stream), format)?;
-        self.open = Some(Open { writer, file, flushed_bytes: 0, unflushed_datagrams: 0, first_time: None });
+    fn begin(&mut self, sink: Sink, format: Format) -> io::Result<()> {
+        let mut writer = Writer::new(sink, format)?;
+        writer.flush()?;
         self.status.files.fetch_add(1, Relaxed);
-        self.flush()
+        self.status.bytes.fetch_add(writer.bytes(), Relaxed);
+        self.open = Some(Open { flushed_bytes: writer.bytes(), writer, lost_bytes: 0, unflushed_datagrams: 0, first_time: None });
+        Ok(())
     }
 
     fn error(&self, cause: io::Error) -> RecordError {
