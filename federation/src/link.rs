@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub use addresses::Addresses;
 
-use crate::net::{Inbox, Listener, NetError, Outbox, Sender};
+use crate::net::{Inbox, Interfaces, Listener, NetError, Outbox, Sender};
 use crate::replication::Replica;
 use crate::time::Time;
 use crate::world::World;
@@ -86,6 +86,11 @@ impl Link {
     /// Hears these groups of the pool, numbered from 1 as [`Replica::groups`] gives them, and leaves its others.
     pub fn listen_to(&mut self, groups: impl IntoIterator<Item = u16>) -> Result<(), NetError> {
         self.listener.hear_pool(&groups.into_iter().filter_map(|group| self.addresses.pool_group(group)).collect())
+    }
+
+    /// Moves to its interface if that has been made anew or has another address, and says whether it did.
+    pub fn follow(&mut self, interfaces: &Interfaces) -> Result<bool, NetError> {
+        Ok(self.listener.follow(interfaces)? | self.sender.follow(interfaces)?)
     }
 
     /// Ready once the inbox holds at least one datagram for [`Replica::receive`].

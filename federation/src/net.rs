@@ -23,6 +23,7 @@
 //! ```
 
 mod address;
+mod following;
 mod inbox;
 mod interface;
 #[cfg(target_os = "linux")]
@@ -37,8 +38,9 @@ mod tests;
 use std::io;
 
 pub use address::{Addressing, parse_address, parse_listen_address};
+pub use following::InterfaceWatch;
 pub use inbox::{Inbox, Received};
-pub use interface::{Interface, InterfaceChoice, local_addresses};
+pub use interface::{Interface, InterfaceChoice, Interfaces, local_addresses};
 pub use listener::Listener;
 pub use outbox::{Datagrams, Outbox, Outcome, Refused};
 pub use sender::Sender;

@@ -7,7 +7,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use simfed_captures::Datagram;
-use simfed_federation::net::{Inbox, Listener};
+use simfed_federation::net::{Inbox, InterfaceWatch, Listener};
 use simfed_federation::time::{Clock, Time};
 
 use crate::interrupt::Interrupt;
@@ -19,12 +19,13 @@ const LAST_RECEIVES: usize = 1024;
 pub struct Listeners {
     listeners: Vec<Listener>,
     inbox: Inbox,
+    watch: InterfaceWatch,
     pub clock: Clock,
 }
 
 impl Listeners {
     pub fn new(listeners: Vec<Listener>) -> Self {
-        Self { listeners, inbox: Inbox::new(), clock: Clock::start() }
+        Self { listeners, inbox: Inbox::new(), watch: InterfaceWatch::default(), clock: Clock::start() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Listener> {
@@ -38,6 +39,10 @@ impl Listeners {
         interrupt: &Interrupt,
         take: impl FnMut(usize, &Datagram<'_>),
     ) -> io::Result<()> {
+        if let Some(interfaces) = self.watch.look() {
+            // One whose interface is missing hears nothing, and is tried again.
+            self.listeners.iter_mut().for_each(|listener| drop(listener.follow(&interfaces)));
+        }
         let end = self.clock.instant(end).into();
         tokio::select! {
             biased;

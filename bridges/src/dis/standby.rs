@@ -92,6 +92,11 @@ impl Networks {
 }
 
 impl Bridge {
+    /// What the federation calls its networks, if there is a federation.
+    pub fn network_names(&self) -> Option<&NetworkNames> {
+        self.duty.as_ref().map(|duty| &duty.names)
+    }
+
     /// Whether another gateway does some or all of this bridge's work.
     pub fn stands_by(&self) -> bool {
         self.duty.as_ref().is_some_and(|duty| !duty.hearing.is_working() || !duty.sending.is_working())

@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::Result;
 use super::node::{Node, Shared, Stage};
 use crate::link::Link;
-use crate::net::{Inbox, NetError};
+use crate::net::{Inbox, InterfaceWatch, NetError};
 use crate::time::Time;
 
 /// After a change has gone out, the next ones are gathered until the timer's next millisecond, to fill datagrams.
@@ -54,9 +54,11 @@ impl Network {
     async fn run(mut self) {
         let (shared, mut inbox) = (Arc::clone(&self.shared), Inbox::new());
         let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
-        let mut is_flushed = true;
+        let (mut is_flushed, mut watch) = (true, InterfaceWatch::default());
         while let Some(deadline) = self.round(is_flushed) {
             shared.progress.notify_waiters();
+            // Until this succeeds sending fails too, and the program is warned of that.
+            let _ = watch.look().map(|interfaces| self.link.follow(&interfaces));
             if self.groups.is_some() {
                 // The runtime learns that a pool's socket has filled only when it has a turn, which a busy one denies it.
                 tokio::task::yield_now().await;

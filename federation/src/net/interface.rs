@@ -137,18 +137,25 @@ pub fn local_addresses() -> Vec<IpAddr> {
 }
 
 /// The interfaces at one moment.
-pub(super) struct Interfaces(Vec<Interface>);
+#[derive(Debug)]
+pub struct Interfaces(Vec<Interface>);
 
 impl Interfaces {
+    /// Asks the system, so keep it off the packet path.
     pub fn list() -> Result<Self, NetError> {
         Interface::all().map(Self)
     }
 
-    pub fn addressing(&self, address: IpAddr) -> Addressing {
+    /// Every address of every interface.
+    pub fn iter(&self) -> impl Iterator<Item = &Interface> {
+        self.0.iter()
+    }
+
+    pub(super) fn addressing(&self, address: IpAddr) -> Addressing {
         Addressing::among(address, &self.0)
     }
 
-    pub fn choose(&self, choice: Option<&InterfaceChoice>, destination: SocketAddr) -> Result<Interface, NetError> {
+    pub(super) fn choose(&self, choice: Option<&InterfaceChoice>, destination: SocketAddr) -> Result<Interface, NetError> {
         let ip = destination.ip();
         let Some(choice) = choice else {
             return self.0.iter().find(|it| it.answers_to(ip)).cloned().map_or_else(|| self.route(destination), Ok);
@@ -168,7 +175,7 @@ impl Interfaces {
     }
 
     /// The interface that has `address` as its own or as its subnet's broadcast address.
-    pub fn owner(&self, choice: Option<&InterfaceChoice>, address: SocketAddr) -> Result<Interface, NetError> {
+    pub(super) fn owner(&self, choice: Option<&InterfaceChoice>, address: SocketAddr) -> Result<Interface, NetError> {
         let ip = address.ip();
         let named = choice.map(|choice| self.choose(Some(choice), address)).transpose()?;
         let owns = |it: &&Interface| it.answers_to(ip) && named.as_ref().is_none_or(|named| named.index == it.index);

@@ -12,6 +12,7 @@ use std::time::Duration;
 use socket2::{Domain, SockRef, Socket, Type};
 use tokio::io::Interest;
 
+use super::following::Tether;
 use super::inbox::SLOTS;
 use super::interface::Interfaces;
 #[cfg(target_os = "linux")]
@@ -32,9 +33,9 @@ pub struct Listener {
     /// The endpoint to try first, so that a busy one starves no other.
     turn: usize,
     addressing: Addressing,
-    interface: Option<Interface>,
+    tether: Option<Tether>,
     options: Options,
-    drops_of_groups_left: u64,
+    drops_of_closed_sockets: u64,
     waiting: portable::Waiting,
 }
 
@@ -55,7 +56,7 @@ impl Listener {
         let addressing = interfaces.addressing(ip);
         let interface = if ip.is_unspecified() && choice.is_none() {
             None
-        } else if ip.is_unspecified() || ip.is_multicast() || ip == Ipv4Addr::BROADCAST {
+        } else if needs_device(ip) {
             Some(interfaces.choose(choice, address)?)
         } else {
             Some(interfaces.owner(choice, address)?)
@@ -70,7 +71,29 @@ impl Listener {
             endpoints.extend(other.and_then(|other| Endpoint::open(other, Some(interface), true, options).ok()));
         }
         let waiting = portable::Waiting::default();
-        Ok(Self { endpoints, turn: 0, addressing, interface, options, drops_of_groups_left: 0, waiting })
+        let tether = interface.map(|interface| Tether::new(interface, choice));
+        Ok(Self { endpoints, turn: 0, addressing, tether, options, drops_of_closed_sockets: 0, waiting })
+    }
+
+    /// Listens anew, to the same addresses and groups, if its interface has been made anew, and says whether it did.
+    /// It is an error while the interface is missing. Call it [now and then](super::InterfaceWatch).
+    pub fn follow(&mut self, interfaces: &Interfaces) -> Result<bool, NetError> {
+        let address = self.local_address();
+        let Some(tether) = &mut self.tether else { return Ok(false) };
+        let Some(interface) = tether.successor(interfaces, address)? else { return Ok(false) };
+        let is_new = !tether.is_same_device(&interface);
+        let is_renumbered = interface.index != tether.interface.index;
+        let is_stranded = |endpoint: &&mut Endpoint| match endpoint.address.ip() {
+            IpAddr::V6(ip) if ip.is_unicast_link_local() => is_renumbered,
+            ip => is_new && needs_device(ip),
+        };
+        for endpoint in self.endpoints.iter_mut().filter(is_stranded) {
+            let mut fresh = Endpoint::open(endpoint.address, Some(&interface), needs_device(endpoint.address.ip()), self.options)?;
+            endpoint.pool.iter().try_for_each(|&group| fresh.join(group, interface.index))?;
+            self.drops_of_closed_sockets += std::mem::replace(endpoint, fresh).drops().unwrap_or(0);
+        }
+        tether.move_to(interface);
+        Ok(is_new)
     }
 
     /// The address that was opened, with the port obtained.
@@ -85,7 +108,7 @@ impl Listener {
 
     /// The interface that is heard, or `None` for all of them.
     pub fn interface(&self) -> Option<&Interface> {
-        self.interface.as_ref()
+        self.tether.as_ref().map(|tether| &tether.interface)
     }
 
     /// For start-up messages: `multicast 239.1.2.3:3000 on eth0 (192.168.1.7)`.
@@ -93,7 +116,7 @@ impl Listener {
         let addresses: Vec<_> = self.endpoints.iter().map(|it| it.address.to_string()).collect();
         let is_wildcard = self.local_address().ip().is_unspecified();
         let kind = if is_wildcard { "unicast and broadcast".into() } else { self.addressing.to_string() };
-        let place = self.interface.as_ref().map_or("every interface".into(), Interface::to_string);
+        let place = self.interface().map_or("every interface".into(), Interface::to_string);
         format!("{kind} {} on {place}", addresses.join(" and "))
     }
 
@@ -107,7 +130,7 @@ impl Listener {
     /// How often the kernel has dropped a message for want of buffer, where the system tells. A run of datagrams
     /// that receive offload had merged counts once.
     pub fn kernel_drops(&self) -> Option<u64> {
-        Some(self.drops_of_groups_left + self.endpoints.iter().map(Endpoint::drops).sum::<Option<u64>>()?)
+        Some(self.drops_of_closed_sockets + self.endpoints.iter().map(Endpoint::drops).sum::<Option<u64>>()?)
     }
 
     /// Also hears `group`, on the same port and interface. Joining twice changes nothing. Each group takes a file
@@ -118,7 +141,7 @@ impl Listener {
         }
         if self.endpoints.iter().all(|it| it.address.ip() != group) {
             let address = SocketAddr::new(group, self.local_address().port());
-            let choice = self.interface.as_ref().map(|it| InterfaceChoice::Name(it.name.clone()));
+            let choice = self.interface().map(|it| InterfaceChoice::Name(it.name.clone()));
             let interface = Interface::choose(choice.as_ref(), address)?;
             self.endpoints.push(Endpoint::open(address, Some(&interface), true, self.options)?);
         }
@@ -129,7 +152,7 @@ impl Listener {
     pub fn leave(&mut self, group: IpAddr) -> bool {
         let found = self.endpoints.iter().rposition(|it| it.address.ip() == group);
         let Some(index) = found.filter(|&index| index > 0 && group.is_multicast()) else { return false };
-        self.drops_of_groups_left += self.endpoints.remove(index).drops().unwrap_or(0);
+        self.drops_of_closed_sockets += self.endpoints.remove(index).drops().unwrap_or(0);
         true
     }
 
@@ -263,6 +286,11 @@ impl Endpoint {
     }
 }
 
+/// Any other address implies its interface.
+fn needs_device(ip: IpAddr) -> bool {
+    ip.is_unspecified() || ip == Ipv4Addr::BROADCAST || ip.is_multicast()
+}
+
 fn bind(address: SocketAddr, interface: Option<&Interface>, shared: bool) -> io::Result<UdpSocket> {
     let ip = address.ip();
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
@@ -275,8 +303,7 @@ fn bind(address: SocketAddr, interface: Option<&Interface>, shared: bool) -> io:
     #[cfg(target_os = "linux")]
     linux::prepare_receiver(&socket, ip, RECEIVE_BUFFER);
 
-    // Any other address implies its interface.
-    if ip.is_unspecified() || ip == Ipv4Addr::BROADCAST || ip.is_multicast() {
+    if needs_device(ip) {
         match (ip, interface.and_then(|it| NonZeroU32::new(it.index))) {
             (_, None) => {}
             // Membership should be enough, but recent Linux deals a group's datagrams out among the sockets that share

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use socket2::{Domain, Socket, Type};
 use tokio::io::Interest;
 
+use super::following::Tether;
 use super::interface::Interfaces;
 #[cfg(target_os = "linux")]
 use super::linux;
@@ -28,7 +29,8 @@ pub struct Sender {
     /// The destination, if each send must name it.
     named: Option<SocketAddr>,
     addressing: Addressing,
-    interface: Interface,
+    tether: Tether,
+    ttl: Option<u8>,
     #[cfg(target_os = "linux")]
     batcher: Option<linux::Batcher>,
 }
@@ -76,12 +78,10 @@ impl Sender {
                 NetError::address(destination, format!("another host cannot be reached from {interface}"))
             })?;
         }
-        let action = format!("send to {destination} from {interface}");
         // A connected socket saves a route look-up per send, but a unicast one would fail after every ICMP "port
         // unreachable".
         let named = (turns || addressing == Addressing::Unicast).then(|| interface.scope(destination));
-        let (socket, local_address) = bind(destination, addressing, &interface, ttl, named.is_none())
-            .map_err(|cause| NetError::System { action, cause })?;
+        let (socket, local_address) = bind(destination, addressing, &interface, ttl, named.is_none())?;
         Ok(Self {
             #[cfg(target_os = "linux")]
             batcher: Some(linux::Batcher::new(&socket, named)),
@@ -91,14 +91,31 @@ impl Sender {
             local_address,
             destination,
             addressing,
-            interface,
+            tether: Tether::new(interface, choice),
+            ttl,
         })
+    }
+
+    /// Sends from a new socket, and so from a new [`local_address`](Self::local_address), if its interface has been made
+    /// anew or has another address, and says whether it does. It is an error while the interface is missing. Call it
+    /// [now and then](super::InterfaceWatch).
+    pub fn follow(&mut self, interfaces: &Interfaces) -> Result<bool, NetError> {
+        let Some(interface) = self.tether.successor(interfaces, self.destination)? else { return Ok(false) };
+        let (socket, local_address) = bind(self.destination, self.addressing, &interface, self.ttl, self.named.is_none())?;
+        self.named = self.named.map(|_| interface.scope(self.destination));
+        #[cfg(target_os = "linux")]
+        if let Some(batcher) = &mut self.batcher {
+            *batcher = linux::Batcher::new(&socket, self.named);
+        }
+        (self.readiness, self.socket, self.local_address) = (None, Arc::new(socket), local_address);
+        self.tether.move_to(interface);
+        Ok(true)
     }
 
     /// Sends to another group of the same family from now on. Only for [`open_for_groups`](Self::open_for_groups).
     pub(crate) fn aim_at(&mut self, group: IpAddr) {
         self.destination.set_ip(group);
-        self.named = Some(self.interface.scope(self.destination));
+        self.named = Some(self.interface().scope(self.destination));
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {
             batcher.destination = self.named.map(Into::into);
@@ -122,12 +139,12 @@ impl Sender {
 
     /// The interface that gives the source address.
     pub fn interface(&self) -> &Interface {
-        &self.interface
+        &self.tether.interface
     }
 
     /// For start-up messages: `multicast 239.1.2.3:3000 on eth0 (192.168.1.7)`.
     pub fn description(&self) -> String {
-        format!("{} {} on {}", self.addressing, self.destination, self.interface)
+        format!("{} {} on {}", self.addressing, self.destination, self.interface())
     }
 
     /// Takes one plain system call per datagram, as systems other than Linux do. A packet capture on this host then
@@ -180,6 +197,17 @@ impl Sender {
 }
 
 fn bind(
+    destination: SocketAddr,
+    addressing: Addressing,
+    interface: &Interface,
+    ttl: Option<u8>,
+    connected: bool,
+) -> Result<(UdpSocket, SocketAddr), NetError> {
+    open_socket(destination, addressing, interface, ttl, connected)
+        .map_err(|cause| NetError::System { action: format!("send to {destination} from {interface}"), cause })
+}
+
+fn open_socket(
     destination: SocketAddr,
     addressing: Addressing,
     interface: &Interface,

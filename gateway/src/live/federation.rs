@@ -7,11 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use simfed_captures::Datagram;
 use simfed_federation::link::Link;
+use simfed_federation::net::Interfaces;
 use simfed_federation::replication::{News, Replica};
 use simfed_federation::time::Time;
 use simfed_federation::world::NodeId;
 
 use super::Station;
+use super::sockets::has_followed;
 use crate::config::{ConfigError, FederationConfig};
 
 /// A node that leaves stays this long after its last datagram, so that the others can have it repaired.
@@ -23,7 +25,7 @@ const GOODBYE_STEP: Duration = Duration::from_millis(5);
 #[derive(Debug)]
 pub(super) struct Sockets {
     pub link: Link,
-    /// The latest failure to receive that has not been logged.
+    /// The latest failure to receive, or to find the interface, that has not been logged.
     trouble: Option<String>,
 }
 
@@ -38,6 +40,12 @@ impl Sockets {
     pub fn describe(&self, config: &FederationConfig, node: NodeId) -> String {
         let trust = if config.settings.key.is_some() { "with a key" } else { "with no key" };
         format!("federation: joins {} as {:?} (node {node}), {trust}", self.link.description(), config.settings.name)
+    }
+
+    /// A line for the log, if the sockets have moved.
+    pub fn follow(&mut self, interfaces: &Interfaces) -> Option<String> {
+        has_followed(self.link.follow(interfaces), &mut self.trouble)
+            .then(|| format!("federation: is now on {}", self.link.description()))
     }
 
     pub fn take_troubles(&mut self) -> impl Iterator<Item = String> {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use simfed_bridges::dis::NetworkNames;
-use simfed_federation::net::{Listener, Sender, local_addresses};
+use simfed_federation::net::{Interface, Interfaces, Listener, NetError, Sender, local_addresses};
 
 use super::Station;
 use crate::config::{ConfigError, DisConfig};
@@ -34,9 +34,22 @@ impl Link {
     }
 
     pub fn new(listener: Option<Listener>, senders: Vec<Sender>) -> Self {
-        let is_wildcard = listener.as_ref().is_some_and(|listener| listener.local_address().ip().is_unspecified());
-        let own_addresses = if is_wildcard { local_addresses() } else { Vec::new() };
+        let own_addresses = if is_wildcard(listener.as_ref()) { local_addresses() } else { Vec::new() };
         Self { listener, senders, own_addresses, trouble: None }
+    }
+
+    /// Says whether any socket has moved. One that cannot holds up no other.
+    fn follow(&mut self, interfaces: &Interfaces) -> bool {
+        if is_wildcard(self.listener.as_ref()) {
+            self.own_addresses = interfaces.iter().map(Interface::address).collect();
+        }
+        let listening = self.listener.iter_mut().map(|listener| listener.follow(interfaces));
+        let sending = self.senders.iter_mut().map(|sender| sender.follow(interfaces));
+        let mut has_moved = false;
+        for outcome in listening.chain(sending) {
+            has_moved |= has_followed(outcome, &mut self.trouble);
+        }
+        has_moved
     }
 
     /// The addresses that it sends from.
@@ -65,7 +78,36 @@ impl Link {
     }
 }
 
+fn is_wildcard(listener: Option<&Listener>) -> bool {
+    listener.is_some_and(|listener| listener.local_address().ip().is_unspecified())
+}
+
+pub(super) fn has_followed(outcome: Result<bool, NetError>, trouble: &mut Option<String>) -> bool {
+    outcome.map_err(|error| *trouble = Some(error.to_string())).unwrap_or(false)
+}
+
 impl Station {
+    /// Moves sockets to interfaces that have been made anew or have other addresses, and returns lines for the log.
+    pub(super) fn follow(&mut self, interfaces: &Interfaces) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (bridge, link) in self.hub.dis.bridges().iter().zip(&mut self.links) {
+            if link.follow(interfaces) {
+                let interface = link.senders.first().map(Sender::interface).or(link.listener.as_ref().and_then(Listener::interface));
+                lines.extend(interface.map(|it| format!("bridge {}: is now on {it}", bridge.settings().name)));
+            }
+        }
+        if !lines.is_empty() {
+            self.hub.dis.set_own_sources(self.links.iter().flat_map(Link::sources));
+            let networks = self.hub.dis.bridges().iter().zip(&self.links).filter_map(|(bridge, link)| {
+                Some(NetworkNames { sources: link.sources().collect(), ..bridge.network_names()?.clone() })
+            });
+            let networks: Vec<_> = networks.collect();
+            self.hub.share_networks(&networks, self.clock.now());
+        }
+        lines.extend(self.native.as_mut().and_then(|native| native.follow(interfaces)));
+        lines
+    }
+
     /// Where each bridge listens, and where it sends.
     pub fn addresses(&self) -> Vec<(Option<SocketAddr>, Vec<SocketAddr>)> {
         let of = |link: &Link| {

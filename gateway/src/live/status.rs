@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use simfed_bridges::counters::{Counters, DropReason};
 use simfed_federation::codelets::News;
+use simfed_federation::net::Interfaces;
 use simfed_federation::replication::Rejection;
 use tokio::time::MissedTickBehavior;
 
@@ -20,7 +21,8 @@ const TICK: Duration = Duration::from_millis(500);
 /// A lasting trouble is logged this often.
 const REMIND_AFTER: Duration = Duration::from_secs(60);
 
-/// Logs findings and troubles, draws the status line and publishes the senders, until the gateway stops.
+/// Logs findings and troubles, draws the status line, publishes the senders and has the sockets follow their interfaces,
+/// until the gateway stops.
 pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
     let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is valid");
     let line = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
@@ -30,6 +32,9 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
     let mut before: Option<(Instant, Snapshot)> = None;
     loop {
         ticks.tick().await;
+        // The system may be slow to list them, so that is not left to the world's thread.
+        let interfaces = Interfaces::list().ok();
+        let Ok(moves) = gateway.ask(|station| interfaces.map(|it| station.follow(&it))).await else { return Stopped };
         let senders = senders.clone();
         let report = gateway.ask(move |station| {
             senders.publish(&station.hub.dis);
@@ -44,7 +49,8 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
         }
         let now = Instant::now();
         troubles.extend(losses(&snapshot, before.as_ref().map(|(_, earlier)| earlier)));
-        let changes = changes_of_duty(&snapshot, before.as_ref().map(|(_, earlier)| earlier));
+        let mut changes = changes_of_duty(&snapshot, before.as_ref().map(|(_, earlier)| earlier));
+        changes.extend(moves.into_iter().flatten());
         if let Some((then, earlier)) = &before {
             line.set_message(summary(&snapshot, earlier, now - *then));
             line.tick();
@@ -89,12 +95,12 @@ impl Station {
         let links = self.hub.dis.bridges().iter().zip(&mut self.links);
         let sockets = links
             .filter_map(|(bridge, link)| Some(format!("bridge {}: {}", bridge.settings().name, link.trouble.take()?)));
-        let recording = self.recorder.as_ref().and_then(|recorder| recorder.status().failure());
+        let recording = self.recorder.as_ref().and_then(|recorder| recorder.status().present_failure());
         let sockets =
             sockets.chain(sites).chain(hla).chain(self.native.iter_mut().flat_map(federation::Sockets::take_troubles));
         let store = self.hub.store.as_ref().and_then(|store| store.progress().failure);
         let sockets = sockets.chain(store.map(|error| format!("{error}; changes are kept in memory until it can be")));
-        sockets.chain(recording.map(|error| format!("the recording has stopped: {error}"))).collect()
+        sockets.chain(recording.map(|error| format!("the recording is interrupted: {error}"))).collect()
     }
 }
 

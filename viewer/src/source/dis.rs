@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use simfed_bridges::dis::check::Checker;
 use simfed_bridges::dis::{Arrival, Networks, Settings};
-use simfed_federation::net::{Inbox, InterfaceChoice, Listener};
+use simfed_federation::net::{Inbox, InterfaceChoice, InterfaceWatch, Listener};
 use simfed_federation::time::Time;
 use simfed_federation::world::{Member, NodeId, Notice, Object, World};
 
@@ -70,7 +70,10 @@ impl Source {
         let source = Self::start(format!("DIS {}", listener.description()), move |shared, commands| {
             let (mut network, mut inbox) = (DisNetwork::new(Time::ZERO, Translator::new(exercise)), Inbox::new());
             shared.lock().status = Status::Ready;
+            let mut watch = InterfaceWatch::default();
             while waiting(commands).is_some() {
+                // While the interface is missing, entities time out as on any silent network.
+                let _ = watch.look().map(|interfaces| listener.follow(&interfaces));
                 listener.receive(&mut inbox, Duration::from_millis(100))?;
                 if std::mem::replace(&mut drops, listener.kernel_drops()) < drops {
                     shared.lock().tell("The kernel is dropping datagrams; raise net.core.rmem_max".into());

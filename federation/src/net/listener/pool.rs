@@ -18,7 +18,7 @@ impl Listener {
     /// They share wildcard sockets, which also take unicast to the port, so the port must be the caller's own.
     /// After an error some of the groups are heard, and the call may be repeated.
     pub fn hear_pool(&mut self, groups: &BTreeSet<IpAddr>) -> Result<(), NetError> {
-        let index = self.interface.as_ref().map_or(0, |it| it.index);
+        let index = self.interface().map_or(0, |it| it.index);
         let mut missing = groups.clone();
         for endpoint in &mut self.endpoints {
             for group in std::mem::take(&mut endpoint.pool) {
@@ -40,16 +40,19 @@ impl Listener {
         }
         let any = if group.is_ipv4() { IpAddr::from(Ipv4Addr::UNSPECIFIED) } else { Ipv6Addr::UNSPECIFIED.into() };
         let address = SocketAddr::new(any, self.local_address().port());
-        let mut endpoint = Endpoint::open(address, self.interface.as_ref(), true, self.options)?;
-        endpoint
-            .set_membership(group, index, true)
-            .map_err(|cause| NetError::System { action: format!("join the group {group}"), cause })?;
+        let mut endpoint = Endpoint::open(address, self.interface(), true, self.options)?;
+        endpoint.join(group, index)?;
         self.endpoints.push(endpoint);
         Ok(())
     }
 }
 
 impl Endpoint {
+    pub(super) fn join(&mut self, group: IpAddr, index: u32) -> Result<(), NetError> {
+        self.set_membership(group, index, true)
+            .map_err(|cause| NetError::System { action: format!("join the group {group}"), cause })
+    }
+
     fn set_membership(&mut self, group: IpAddr, index: u32, is_member: bool) -> io::Result<()> {
         let (socket, interface) = (SockRef::from(&*self.socket), InterfaceIndexOrAddress::Index(index));
         match (group, is_member) {

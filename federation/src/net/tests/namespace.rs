@@ -153,6 +153,47 @@ fn a_failing_sender_reports_each_datagram_and_spares_the_others() {
     });
 }
 
+#[test]
+#[ignore = "needs unshare and iproute2"]
+fn sockets_follow_an_interface_that_is_made_anew() {
+    isolated(|| {
+        let mut pairs = [
+            ("239.1.2.3:3000", "239.1.2.3", "a0"),
+            ("239.1.2.3:3001", "239.1.3.1", "10.1.0.0/24"),
+            ("[ff15::1]:3002", "ff15::1", "a0"),
+            ("10.1.0.255:3003", "255.255.255.255", "a0"),
+            ("0.0.0.0:3004", "10.1.0.255", "a0"),
+            ("[fe80::a]:3005", "fe80::a", "a0"),
+        ]
+        .map(|(address, to, interface)| {
+            let listener = listen(address, interface);
+            (sender(to, listener.local_address().port(), interface), listener)
+        });
+        pairs[1].1.hear_pool(&["239.1.3.1".parse().unwrap()].into()).unwrap();
+        let mut follow = |expected: Option<bool>| {
+            let interfaces = Interfaces::list().unwrap();
+            for (sender, listener) in &mut pairs {
+                let outcomes = [listener.follow(&interfaces).ok(), sender.follow(&interfaces).ok()];
+                assert_eq!(outcomes, [expected; 2], "{}", listener.description());
+                if expected.is_some() {
+                    send(sender, &["heard"]);
+                    assert_eq!(hear_words(listener, 1), ["heard"], "{}", listener.description());
+                }
+            }
+        };
+        follow(Some(false));
+        // First between two looks, and then with a look while it is away and another address afterwards.
+        shell(&format!("ip link delete a0; ip link delete b0; {NETWORKS}"));
+        follow(Some(true));
+        shell("ip link delete a0; ip link delete b0");
+        follow(None);
+        shell(&NETWORKS.replace("10.1.0.1/", "10.1.0.7/"));
+        follow(Some(true));
+        follow(Some(false));
+        assert_eq!(pairs[0].0.local_address().ip().to_string(), "10.1.0.7");
+    });
+}
+
 /// Makes `a0` slow, with a queue longer than a socket's buffer, so that sends would block.
 fn throttle(rate: &str) {
     shell(&format!("tc qdisc replace dev a0 root tbf rate {rate} burst 100kb limit 50mb"));
