@@ -100,7 +100,7 @@ fn a_recording_goes_on_when_its_folder_is_back() {
         recorder.record(&datagram(at(0), &[index; 1000]));
         recorder.poll(at(0));
         recorder.poll(at(1000));
-        while status.counts().written + status.counts().dropped <= index.into() {
+        while status.counts().written + status.counts().dropped <= u64::from(index) {
             std::thread::sleep(Duration::from_millis(5));
         }
     };

@@ -21,7 +21,7 @@ use super::{Addressing, Inbox, Interface, InterfaceChoice, NetError, address, po
 
 const RECEIVE_BUFFER: usize = 8 << 20;
 
-/// Hears one address and port, and any groups joined later.
+/// Hears one address and port, and any [pool of groups](Self::hear_pool).
 ///
 /// Multicast, broadcast and wildcard ports are shared with other programs; a specific unicast address is not, since
 /// each datagram would reach only one of them. A broadcast listener hears both its subnet's broadcast address and
@@ -131,29 +131,6 @@ impl Listener {
     /// that receive offload had merged counts once.
     pub fn kernel_drops(&self) -> Option<u64> {
         Some(self.drops_of_closed_sockets + self.endpoints.iter().map(Endpoint::drops).sum::<Option<u64>>()?)
-    }
-
-    /// Also hears `group`, on the same port and interface. Joining twice changes nothing. Each group takes a file
-    /// descriptor, and the order of arrival is kept only within a group.
-    pub fn join(&mut self, group: IpAddr) -> Result<(), NetError> {
-        if !group.is_multicast() {
-            return Err(NetError::address(group, "only a multicast group can be joined"));
-        }
-        if self.endpoints.iter().all(|it| it.address.ip() != group) {
-            let address = SocketAddr::new(group, self.local_address().port());
-            let choice = self.interface().map(|it| InterfaceChoice::Name(it.name.clone()));
-            let interface = Interface::choose(choice.as_ref(), address)?;
-            self.endpoints.push(Endpoint::open(address, Some(&interface), true, self.options)?);
-        }
-        Ok(())
-    }
-
-    /// Stops hearing a group that [`join`](Self::join) added, and says whether there was one.
-    pub fn leave(&mut self, group: IpAddr) -> bool {
-        let found = self.endpoints.iter().rposition(|it| it.address.ip() == group);
-        let Some(index) = found.filter(|&index| index > 0 && group.is_multicast()) else { return false };
-        self.drops_of_closed_sockets += self.endpoints.remove(index).drops().unwrap_or(0);
-        true
     }
 
     /// Turns kernel timestamps off, which saves a little on each datagram, or on again.

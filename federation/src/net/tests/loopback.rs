@@ -70,27 +70,12 @@ fn a_listener_hears_only_its_own_groups() {
     let port = listener.local_address().port();
     let mut other = listen(&format!("239.77.0.2:{port}"), LOOPBACK);
     let mut wildcard = listen(&format!("0.0.0.0:{port}"), LOOPBACK);
-    let send_to_all = || {
-        for host in [LOOPBACK, "127.255.255.255", "239.77.0.2", "239.77.0.1"] {
-            send(&mut sender(host, port, LOOPBACK), &[host]);
-        }
-    };
-    send_to_all();
+    for host in [LOOPBACK, "127.255.255.255", "239.77.0.2", "239.77.0.1"] {
+        send(&mut sender(host, port, LOOPBACK), &[host]);
+    }
     assert_eq!(hear_words(&mut listener, 1), ["239.77.0.1"]);
     assert_eq!(hear_words(&mut other, 1), ["239.77.0.2"]);
     assert_eq!(hear_words(&mut wildcard, 2), [LOOPBACK, "127.255.255.255"]);
-
-    // More groups than one socket may join, and each twice.
-    for last in (1..30).chain(1..30) {
-        listener.join([239, 77, 0, last].into()).unwrap();
-    }
-    send_to_all();
-    assert_eq!(hear_words(&mut listener, 2), ["239.77.0.1", "239.77.0.2"]);
-    assert!(listener.leave([239, 77, 0, 2].into()));
-    assert!(!listener.leave([239, 77, 0, 2].into()) && !listener.leave([239, 77, 0, 1].into()));
-    assert!(listener.join([127, 0, 0, 1].into()).is_err());
-    send_to_all();
-    assert_eq!(hear_words(&mut listener, 1), ["239.77.0.1"]);
 }
 
 #[test]

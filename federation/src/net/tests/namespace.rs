@@ -169,7 +169,7 @@ fn sockets_follow_an_interface_that_is_made_anew() {
             let listener = listen(address, interface);
             (sender(to, listener.local_address().port(), interface), listener)
         });
-        pairs[1].1.hear_pool(&["239.1.3.1".parse().unwrap()].into()).unwrap();
+        pairs[1].1.hear_pool(&std::collections::BTreeSet::from([[239, 1, 3, 1].into()])).unwrap();
         let mut follow = |expected: Option<bool>| {
             let interfaces = Interfaces::list().unwrap();
             for (sender, listener) in &mut pairs {
