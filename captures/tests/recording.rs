@@ -82,7 +82,9 @@ fn a_clock_that_is_set_back_starts_a_new_file() {
     let directory = tempfile::tempdir().unwrap();
     let (path, rotate_every) = (directory.path().join("a.pcap"), Some(Duration::from_secs(2)));
     let mut recorder = Recorder::start(RecordOptions { path, rotate_every, ..RecordOptions::default() }).unwrap();
-    (0..).zip([60_000, 59_999, 1000, 2000, 3000]).for_each(|(index, time)| recorder.record(&datagram(at(time), &[index])));
+    (0..)
+        .zip([60_000, 59_999, 1000, 2000, 3000])
+        .for_each(|(index, time)| recorder.record(&datagram(at(time), &[index])));
     recorder.finish().unwrap();
     let held: Vec<_> = contents(directory.path()).into_iter().map(|(_, held)| held).collect();
     assert_eq!(held, [&[0, 1][..], &[2, 3], &[4]]);

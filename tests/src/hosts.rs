@@ -14,7 +14,7 @@ pub struct Host {
 impl Host {
     /// A host with only loopback.
     pub fn start() -> Self {
-        let script = "ip link set lo up; echo ready >&2; exec sleep 600";
+        let script = "ip link set lo up; echo ready >&2; exec tail --pid=$PPID -f /dev/null";
         let mut keeper = Running::start(Command::new("unshare").args(["--net", "sh", "-ec", script]));
         keeper.line_with("ready");
         Self { keeper }
@@ -45,6 +45,13 @@ impl Host {
         ));
         self.shell(&format!("ip link set lan up; ip address add 10.77.0.{number}/24 brd + dev lan"));
         switch.shell(&format!("until bridge link show dev port{number} | grep -q forwarding; do sleep 0.02; done"));
+    }
+
+    /// Moves this thread to the host, and with it the sockets, threads and programs that it makes from now on.
+    #[cfg(target_os = "linux")]
+    pub fn enter(&self) {
+        let namespace = std::fs::File::open(format!("/proc/{}/ns/net", self.keeper.id())).expect("the host exists");
+        nix::sched::setns(namespace, nix::sched::CloneFlags::CLONE_NEWNET).expect("this test needs root");
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

@@ -46,7 +46,8 @@ impl Files {
         format: Format,
         status: Arc<RecordStatus>,
     ) -> Result<Self, RecordError> {
-        let mut files = Self { path, options: RecordOptions::default(), number: 1, is_on_disk: false, open: None, status };
+        let mut files =
+            Self { path, options: RecordOptions::default(), number: 1, is_on_disk: false, open: None, status };
         files.begin(Sink::on_stream(stream), format).map_err(|cause| files.error(cause))?;
         Ok(files)
     }
@@ -94,7 +95,8 @@ impl Files {
 
     fn flush(&mut self) -> io::Result<()> {
         let Some(open) = &mut self.open else { return Ok(()) };
-        let (datagrams, bytes) = (std::mem::take(&mut open.unflushed_datagrams), open.writer.bytes() - open.flushed_bytes);
+        let (datagrams, bytes) =
+            (std::mem::take(&mut open.unflushed_datagrams), open.writer.bytes() - open.flushed_bytes);
         open.flushed_bytes += bytes;
         open.writer.flush().inspect_err(|_| open.lost_bytes += bytes)?;
         self.status.written.fetch_add(datagrams, Relaxed);
@@ -129,7 +131,13 @@ impl Files {
         writer.flush()?;
         self.status.files.fetch_add(1, Relaxed);
         self.status.bytes.fetch_add(writer.bytes(), Relaxed);
-        self.open = Some(Open { flushed_bytes: writer.bytes(), writer, lost_bytes: 0, unflushed_datagrams: 0, first_time: None });
+        self.open = Some(Open {
+            flushed_bytes: writer.bytes(),
+            writer,
+            lost_bytes: 0,
+            unflushed_datagrams: 0,
+            first_time: None,
+        });
         Ok(())
     }
 

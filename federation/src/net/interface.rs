@@ -155,7 +155,11 @@ impl Interfaces {
         Addressing::among(address, &self.0)
     }
 
-    pub(super) fn choose(&self, choice: Option<&InterfaceChoice>, destination: SocketAddr) -> Result<Interface, NetError> {
+    pub(super) fn choose(
+        &self,
+        choice: Option<&InterfaceChoice>,
+        destination: SocketAddr,
+    ) -> Result<Interface, NetError> {
         let ip = destination.ip();
         let Some(choice) = choice else {
             return self.0.iter().find(|it| it.answers_to(ip)).cloned().map_or_else(|| self.route(destination), Ok);

@@ -88,7 +88,8 @@ impl Listener {
             ip => is_new && needs_device(ip),
         };
         for endpoint in self.endpoints.iter_mut().filter(is_stranded) {
-            let mut fresh = Endpoint::open(endpoint.address, Some(&interface), needs_device(endpoint.address.ip()), self.options)?;
+            let mut fresh =
+                Endpoint::open(endpoint.address, Some(&interface), needs_device(endpoint.address.ip()), self.options)?;
             endpoint.pool.iter().try_for_each(|&group| fresh.join(group, interface.index))?;
             self.drops_of_closed_sockets += std::mem::replace(endpoint, fresh).drops().unwrap_or(0);
         }

@@ -101,7 +101,8 @@ impl Sender {
     /// [now and then](super::InterfaceWatch).
     pub fn follow(&mut self, interfaces: &Interfaces) -> Result<bool, NetError> {
         let Some(interface) = self.tether.successor(interfaces, self.destination)? else { return Ok(false) };
-        let (socket, local_address) = bind(self.destination, self.addressing, &interface, self.ttl, self.named.is_none())?;
+        let (socket, local_address) =
+            bind(self.destination, self.addressing, &interface, self.ttl, self.named.is_none())?;
         self.named = self.named.map(|_| interface.scope(self.destination));
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {

@@ -92,7 +92,11 @@ impl Station {
         let mut lines = Vec::new();
         for (bridge, link) in self.hub.dis.bridges().iter().zip(&mut self.links) {
             if link.follow(interfaces) {
-                let interface = link.senders.first().map(Sender::interface).or(link.listener.as_ref().and_then(Listener::interface));
+                let interface = link
+                    .senders
+                    .first()
+                    .map(Sender::interface)
+                    .or(link.listener.as_ref().and_then(Listener::interface));
                 lines.extend(interface.map(|it| format!("bridge {}: is now on {it}", bridge.settings().name)));
             }
         }
