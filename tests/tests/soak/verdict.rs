@@ -23,6 +23,8 @@ const LOSSES: [&str; 8] = [
     "hla_endings",
     "websocket_events_dropped",
 ];
+/// Threads and files that may come and go: those of Zenoh's pools, and a request's socket.
+const SPARE: f64 = 6.0;
 
 struct Verdict(Vec<String>);
 
@@ -68,8 +70,8 @@ fn footprints(run: &Run, length: Duration, verdict: &mut Verdict) {
     for (gateway, name) in GATEWAYS.into_iter().enumerate() {
         let (early, late) = (peak(gateway, length / 4, length / 2), peak(gateway, length * 3 / 4, length));
         verdict.at_most(&format!("{name}'s MB in the last quarter"), late.megabytes, early.megabytes * 1.05 + 4.0);
-        verdict.at_most(&format!("{name}'s threads in the last quarter"), late.threads, early.threads + 3.0);
-        verdict.at_most(&format!("{name}'s files in the last quarter"), late.files, early.files + 3.0);
+        verdict.at_most(&format!("{name}'s threads in the last quarter"), late.threads, early.threads + SPARE);
+        verdict.at_most(&format!("{name}'s files in the last quarter"), late.files, early.files + SPARE);
     }
 }
 
