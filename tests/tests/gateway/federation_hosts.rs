@@ -138,3 +138,31 @@ fn two_hosts_share_two_networks_through_loss_and_one_takes_over() {
     });
     assert!(heard == said, "heard {} of {}", heard.len(), said.len());
 }
+
+#[test]
+#[ignore = "needs root, unshare and iproute2"]
+fn a_gateway_and_a_recorder_go_on_when_their_interface_is_made_anew_with_another_address() {
+    let [switch, first, second, simulator] = [(); 4].map(|()| Host::start());
+    [&first, &second, &simulator].into_iter().zip(1..).for_each(|(host, number)| host.plug_into(&switch, number));
+    let networks @ [input, output] = ["239.1.2.3:3000", "239.1.2.4:3001"];
+    let bridges = networks.map(|group| format!("[[dis]]\nlisten = '{group}'\ninterface = 'lan'\n")).concat();
+    let _gateways = [&first, &second].map(|host| gateway(host, &bridges));
+    let stands_by = |count| (metric(&second, "simfed_standby") == count).then_some(());
+    let heard = heard_during(&first, output, "lan", || {
+        first.shell("ip link delete lan");
+        eventually("the takeover", || stands_by(0.0));
+        first.plug_into(&switch, 9);
+        eventually("the first to return", || stands_by(2.0));
+        // The recorder says nothing when it has followed.
+        std::thread::sleep(Duration::from_secs(2));
+        assert!(replay(&simulator, &sample_capture(), input, "lan", 40).finish().0.success());
+        let said = whole_pdus(&sample_capture()).len() as f64;
+        eventually("the echoes", || {
+            let page = get(&first, "/metrics")?;
+            let count = |name, labels: &[&str]| metric_in(&page, &format!("simfed_{name}_total"), labels);
+            let has_sent_all = count("datagrams_sent", &[]) == said;
+            (has_sent_all && count("pdus_dropped", &["echo"]) == count("pdus_sent", &[])).then_some(())
+        });
+    });
+    assert!(heard == whole_pdus(&sample_capture()), "heard {}", heard.len());
+}

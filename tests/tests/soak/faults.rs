@@ -21,7 +21,12 @@ pub fn inflict(run: &mut Run, length: Duration) {
     let cycles: Vec<_> = (0..length.div_duration_f64(period).round() as u32).collect();
     for cycles in cycles.chunks(CYCLES_OF_A_STALL as usize) {
         let _stalled = stop_reading(&run.rig, cycles[0]);
-        cycles.iter().for_each(|&number| cycle(run, number, period));
+        for &number in cycles {
+            // What has not recovered would be waited for in every cycle.
+            if run.failures.is_empty() {
+                cycle(run, number, period);
+            }
+        }
     }
 }
 

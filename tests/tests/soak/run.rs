@@ -78,7 +78,7 @@ impl Run {
         }
     }
 
-    /// Notes a failure if it does not come about, and goes on, so that a long run is not wasted.
+    /// Notes a failure if it does not come about, and goes on, so that the table is still printed.
     pub fn wait_for(&mut self, what: &str, mut has_happened: impl FnMut(&Self) -> bool) {
         let since = self.started.elapsed();
         while !has_happened(self) {
