@@ -267,13 +267,21 @@ impl World {
         }
     }
 
+    /// Puts a change into the journal, and keeps the indexes and the tree true to it.
     #[inline]
     pub(super) fn record(&mut self, through: Member, time: Time, what: What, payload: Payload) {
         self.journal.note(through, time, what, payload);
-        if let What::Description { slot } = what {
-            self.note_holdings(slot);
+        match what {
+            What::Description { slot } => {
+                self.note_holdings(slot);
+                self.list_transmitter(slot);
+            }
+            What::Removal { slot, cause, .. } => self.end_hosted(slot, cause, time),
+            _ => {}
         }
-        self.follow(what, time);
+        if let What::Update { slot, .. } | What::Description { slot } | What::Removal { slot, .. } = what {
+            self.follow_in_tree(slot, time);
+        }
     }
 
     pub(crate) fn remove(&mut self, through: Member, slot: usize, cause: Removal, now: Time) {

@@ -294,28 +294,15 @@ impl World {
         }
     }
 
-    /// Follows a change that has been recorded: federates' transmitters are listed, hosts take their objects along,
-    /// and the tree is kept true.
-    #[inline]
-    pub(super) fn follow(&mut self, what: What, time: Time) {
-        match what {
-            What::Description { slot } => self.list_transmitter(slot),
-            What::Removal { slot, cause, .. } => self.end_hosted(slot, cause, time),
-            _ => {}
-        }
-        if let What::Update { slot, .. } | What::Description { slot } | What::Removal { slot, .. } = what {
-            self.follow_in_tree(slot, time);
-        }
-    }
-
-    fn list_transmitter(&mut self, slot: usize) {
+    pub(super) fn list_transmitter(&mut self, slot: usize) {
         let object = self.store.at(slot);
         if !object.removed && !object.is_derived() && self.schema.is_a(object.class, Kind::Transmitter.class()) {
             self.derived.transmitters.insert(slot);
         }
     }
 
-    fn end_hosted(&mut self, slot: usize, cause: Removal, time: Time) {
+    /// A host takes its radios and emitters along.
+    pub(super) fn end_hosted(&mut self, slot: usize, cause: Removal, time: Time) {
         self.derived.transmitters.remove(&slot);
         // Another entity may hold the same id.
         let Some(key) = self.store.at(slot).dis_key().filter(|&key| self.entity(key).is_none()) else { return };

@@ -8,7 +8,7 @@ use super::ids::{FederateId, RequestId};
 use super::member::Member;
 use super::notice::{Content, DisPdus, ValueList};
 use super::object::Object;
-use super::{Negotiation, OwnershipNotice, Removal};
+use super::{Negotiation, OwnershipNotice, Removal, World};
 use crate::rpr;
 use crate::schema::{AttributeId, ClassId};
 use crate::time::Time;
@@ -173,5 +173,27 @@ impl Journal {
         self.values.clear();
         self.notices.clear();
         self.negotiations.clear();
+    }
+}
+
+impl World {
+    /// Hands over the changes that the member has not read, in order, but for those of derived objects.
+    #[inline]
+    pub(crate) fn read_changes(&mut self, member: Member, mut take: impl FnMut(&World, &Change, Content<'_>)) {
+        let written = self.journal.changes.len();
+        let from = std::mem::replace(&mut self.seat_mut(member).progress.read, written);
+        for change in self.journal.changes[from..].iter().filter(|it| it.through != Member::DERIVER) {
+            take(self, change, self.journal.content(&change.payload));
+        }
+    }
+
+    /// The object in a slot that a change of this turn names, even if it has been removed.
+    #[inline]
+    pub(crate) fn changed_object(&self, slot: usize) -> &Object {
+        self.store.at(slot)
+    }
+
+    pub(crate) fn negotiation(&self, index: usize) -> &Negotiation {
+        &self.journal.negotiations[index]
     }
 }

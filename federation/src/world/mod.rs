@@ -37,7 +37,9 @@ mod delivery;
 mod derived;
 mod directory;
 mod dis;
+mod editing;
 mod envelope;
+mod filtering;
 mod guard;
 mod ids;
 mod journal;
@@ -47,11 +49,13 @@ mod notice;
 mod object;
 mod ownership;
 mod persistence;
+mod reader;
 mod remote;
 mod review;
 mod store;
 mod tenures;
 mod tree;
+mod vacancies;
 mod voices;
 
 pub use area::{Area, Centre};
@@ -70,11 +74,12 @@ pub use notice::{Content, DisPdus, Interaction, Notice, Obstacle, Update, ValueL
 pub use object::Object;
 pub use ownership::{Move, Negotiation, Outcome, OwnedValues, OwnershipNotice, OwnershipTotals, Terms};
 pub use persistence::MOST_DELETIONS;
-pub(crate) use remote::{Origin, Unmerged, has_died, tenures_in};
+pub(crate) use remote::{Origin, Unmerged, tenures_in};
 pub use simfed_pdus::native::{Removal, Succession};
 pub use store::Limits;
 pub use tenures::Tenures;
 pub use tree::DEEPEST_TREE;
+pub(crate) use vacancies::{has_died, vacated};
 pub use voices::{Voice, Voices};
 
 use crate::schema::{AttributeId, ClassId, MergeError, Module, Schema, ValueError};
