@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Result, names};
 use crate::rpr::{Encoding, Typed};
 use crate::schema::{Attribute, AttributeId, Class, ClassId, Schema};
-use crate::world::{Object, OwnedValues};
+use crate::world::{Object, OwnedValues, attributes_in};
 
 /// The attributes of an object or an update, or the parameters of an interaction, to be read in any form.
 #[derive(Clone, Copy, Debug)]
@@ -57,12 +57,8 @@ impl<'a> Fields<'a> {
 
     /// Those that have values, each with its declaration and its HLA encoding.
     pub fn iter(&self) -> impl Iterator<Item = (&'a Attribute, Cow<'a, [u8]>)> + use<'a> {
-        let (fields, classes) = (*self, self.classes());
-        let declared = classes.clone().enumerate().flat_map(move |(index, class)| {
-            let earlier = classes.clone().take(index);
-            class.attributes().filter(move |it| earlier.clone().all(|class| class.attribute_by_id(it.id).is_none()))
-        });
-        declared.filter_map(move |attribute| Some((attribute, fields.bytes(attribute.id)?)))
+        let fields = *self;
+        attributes_in(self.classes()).filter_map(move |attribute| Some((attribute, fields.bytes(attribute.id)?)))
     }
 
     fn classes(&self) -> impl Iterator<Item = &'a Class> + Clone + use<'a> {

@@ -112,7 +112,7 @@ impl Mailbox {
                 self.push(Entry::Discovered(object.id()));
                 self.take_update(object, update);
             }
-            Notice::LeftScope(object, _) if has_part_in(me, object) => self.mark(object),
+            Notice::LeftScope(object, _) if object.is_partly_owned_by(me) => self.mark(object),
             Notice::LeftScope(object, _) => self.take_departure(object, None),
             Notice::Removed(object, cause, _) => self.take_departure(object, Some(cause)),
             Notice::Interaction(it) => {
@@ -146,9 +146,4 @@ impl Mailbox {
         self.mark(object);
         self.push(Entry::Gone(Box::new(object.clone()), cause));
     }
-}
-
-#[inline]
-pub(super) fn has_part_in(federate: FederateId, object: &Object) -> bool {
-    object.tenures().iter().any(|tenure| tenure.owner == crate::world::Owner::Federate(federate))
 }

@@ -92,5 +92,5 @@ impl<T: Serialize> IntoValues for T {
 
 /// The form that the world takes.
 pub(super) fn borrowed(values: &OwnedValues) -> Vec<(AttributeId, &[u8])> {
-    values.iter().map(|(attribute, value)| (*attribute, &value[..])).collect()
+    crate::world::borrowed(values).collect()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::mailbox::{Entry, has_part_in};
+use super::mailbox::Entry;
 use super::node::Node;
 use crate::rpr;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
@@ -85,7 +85,7 @@ impl View {
         self.objects.resize(world.slots().max(self.objects.len()), None);
         for slot in mailbox.marked.ones() {
             let is_in_scope = |object| world.is_in_scope(*member, object);
-            let current = world.object_at(slot).filter(|object| is_in_scope(object) || has_part_in(self.me, object));
+            let current = world.object_at(slot).filter(|object| is_in_scope(object) || object.is_partly_owned_by(self.me));
             // No notice comes when another's object that is out of scope changes or ends.
             if current.is_some_and(|it| !is_in_scope(it) && !it.is_held_by(self.me, PRIVILEGE_TO_DELETE)) {
                 unwatched.push(slot);

@@ -7,7 +7,7 @@ use simfed_pdus::native::{self, Bytes, Gone, Record};
 
 use super::classes::Classes;
 use super::happening::{Happening, Turn};
-use super::merging::{ends, of_this_node, owned};
+use super::merging::{ends, owned};
 use super::succession::{Estate, Tombstone};
 use super::{Rejection, Replica, records};
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
@@ -168,19 +168,13 @@ impl Delegate {
                 Record::Update(it) => {
                     world.merge_update(origin(it.time), &native::Update { version, ..it }, it.is_event)?
                 }
-                Record::Entity(it) => {
-                    let datagram = of_this_node(it.datagram, source);
-                    world.merge_entity(origin(it.time), &native::Entity { version, datagram, ..it })?;
-                }
+                Record::Entity(it) => _ = world.merge_entity(origin(it.time), &native::Entity { version, ..it })?,
                 Record::Object(it) => {
                     return self.merge_object(world, origin(it.time), &native::Object { version, ..it });
                 }
                 Record::Gone(it) => self.merge_gone(world, source, &Gone { version, ..it }, now)?,
                 Record::Interaction(it) => world.merge_interaction(origin(it.time), &it),
-                Record::Dis(it) => {
-                    world
-                        .merge_dis(origin(it.time), &native::Dis { datagram: of_this_node(it.datagram, source), ..it });
-                }
+                Record::Dis(it) => world.merge_dis(origin(it.time), &it),
                 Record::Negotiation(it) => world.merge_negotiation(through, owned(it), now),
                 Record::Module(it) => return Ok(self.merge_classes(world, &it)),
                 _ => {}
@@ -253,7 +247,7 @@ impl Delegate {
 
     fn notice_vacancies(&mut self, world: &World, slot: usize, now: Time) {
         let vacant =
-            world.object_at(slot).filter(|object| object.tenures().iter().any(|it| it.owner == Owner::UNCLAIMED));
+            world.object_at(slot).filter(|object| object.tenures().has_vacancy());
         self.claims.extend(vacant.map(|object| (now + CLAIM_AFTER, object.id())));
     }
 

@@ -9,7 +9,7 @@ use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::AttributeId;
 use crate::time::Time;
 use crate::world::{
-    Negotiation, NodeId, Object, ObjectId, Origin, Owner, Removal, Tenure, Unmerged, World, has_died, tenures_in,
+    Negotiation, NodeId, Object, ObjectId, Origin, Owner, Removal, Tenure, Tenures, Unmerged, World, has_died, tenures_in, vacated,
 };
 
 impl Replica {
@@ -44,8 +44,7 @@ impl Replica {
             Record::Update(update) => {
                 (world.merge_update(origin(update.time), &update, update.is_event), update.object, update.version)
             }
-            Record::Entity(mut entity) => {
-                entity.datagram = of_this_node(entity.datagram, node);
+            Record::Entity(entity) => {
                 (self.merge_entity(world, origin(entity.time), stream, &entity), entity.object, entity.version)
             }
             Record::Object(object) => {
@@ -54,10 +53,7 @@ impl Replica {
             other => {
                 match other {
                     Record::Interaction(interaction) => world.merge_interaction(origin(interaction.time), &interaction),
-                    Record::Dis(dis) => world.merge_dis(
-                        origin(dis.time),
-                        &native::Dis { datagram: of_this_node(dis.datagram, node), ..dis },
-                    ),
+                    Record::Dis(dis) => world.merge_dis(origin(dis.time), &dis),
                     Record::Gone(gone) => self.merge_gone(world, node, &gone, now),
                     Record::Negotiation(negotiation) if !self.settings.passive => {
                         world.merge_negotiation(through, owned(negotiation), now)
@@ -202,9 +198,8 @@ impl Replica {
     /// A late record about an object that we let go may name us for what we have since given up.
     fn with_remembered_tenures<'a>(&self, world: &World, record: &native::Object<'a>) -> Option<native::Object<'a>> {
         let is_alive = Self::liveness(self.node, &self.peers, world.voices());
-        let is_living = |it: Tenure| it.owner.is_simulator() || is_alive(it.owner.node(NodeId::NONE));
-        let tenures =
-            self.estate.last_tenures(record.object).filter(|it| it.iter().all(is_living))?.merged(&tenures_in(record));
+        let are_living = |it: &&Tenures| vacated(it, &is_alive) == **it && !it.has_vacancy();
+        let tenures = self.estate.last_tenures(record.object).filter(are_living)?.merged(&tenures_in(record));
         let exceptions = tenures.exceptions().iter().map(|(attribute, tenure)| (attribute.0, *tenure)).collect();
         Some(native::Object { tenure: tenures.rest(), tenures: exceptions, ..record.clone() })
     }
@@ -329,11 +324,6 @@ pub(super) fn ends(world: &World, object: &Object, source: NodeId, gone: &Gone<'
     let right = object.tenure(PRIVILEGE_TO_DELETE);
     (world.voices().of(object.keeper()) == source && gone.version > object.stamp)
         || gone.tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
-}
-
-/// Two gateways number their DIS datagrams alike, and their PDUs must not be bundled together for it.
-pub(super) fn of_this_node(datagram: u32, node: NodeId) -> u32 {
-    if datagram == 0 { 0 } else { (datagram ^ node.0 as u32).max(1) }
 }
 
 pub(super) fn owned(record: native::Negotiation<'_>) -> Negotiation {

@@ -8,7 +8,7 @@ use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::rpr::class::RADIO_SIGNAL;
 use crate::schema::AttributeId;
 use crate::time::Time;
-use crate::world::{Content, DisPdus, Interaction, Negotiation, NodeId, Object, Removal, World};
+use crate::world::{Content, DisPdus, Interaction, Negotiation, NodeId, Object, Removal, World, borrowed};
 
 #[inline]
 fn untyped<'a, 'v>(values: impl Iterator<Item = (AttributeId, &'v [u8])>, buffer: &'a mut Vec<u8>) -> Values<'a> {
@@ -112,7 +112,7 @@ pub fn is_signal(world: &World, interaction: Interaction<'_>) -> bool {
 pub fn negotiation<'a>(it: &'a Negotiation, tag: &'a [u8], buffer: &'a mut Vec<u8>) -> native::Negotiation<'a> {
     let Negotiation { object, request, step, party, outcome, .. } = *it;
     let attributes = it.attributes.iter().map(|attribute| attribute.0).collect();
-    let values = untyped(it.values.iter().map(|(attribute, value)| (*attribute, &value[..])), buffer);
+    let values = untyped(borrowed(&it.values), buffer);
     let tag = Bytes(if step == native::Move::Answer { tag } else { &it.tag });
     native::Negotiation { object, request, step, attributes, party, outcome, values, tag }
 }

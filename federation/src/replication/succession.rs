@@ -9,7 +9,7 @@ use super::Replica;
 use crate::deadlines::Deadlines;
 use crate::motion::Kinematics;
 use crate::time::Time;
-use crate::world::{NodeId, Object, ObjectId, Owner, Removal, Tenure, Tenures, World};
+use crate::world::{NodeId, Object, ObjectId, Removal, Tenure, Tenures, World};
 
 const MOST_TOMBSTONES: usize = 262_144;
 /// Longer than any record is delayed: events are repaired for half of this.
@@ -140,7 +140,7 @@ impl Replica {
         if object.is_simulated() && !Self::liveness(self.node, &self.peers, world.voices())(object.updated_by().node) {
             self.estate.silences.set(slot, silent_until(object));
         }
-        if !self.settings.passive && object.tenures().iter().any(|tenure| tenure.owner == Owner::UNCLAIMED) {
+        if !self.settings.passive && object.tenures().has_vacancy() {
             let rank = self.peers().filter(|peer| peer.node > self.node).count() as u32;
             // A newcomer may simply not have met the owner yet.
             let wait =

@@ -10,7 +10,7 @@ use super::{FederateId, OwnedValues, Removal, Tenures, World, WorldError};
 
 use crate::rpr;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
-use crate::schema::{Attribute, AttributeId, ClassId, Transportation};
+use crate::schema::{Attribute, AttributeId, Class, ClassId, Transportation};
 use crate::time::Time;
 
 /// The most bytes in one object's values, or in one interaction's. Either must fit one record with room to spare.
@@ -183,7 +183,7 @@ impl World {
             }
             growth += value.len().saturating_sub(object.stored(attribute).map_or(0, |old| old.bytes.len()));
         }
-        if values.is_empty() && object.tenures.iter().all(|tenure| tenure.owner != Owner::Federate(federate)) {
+        if values.is_empty() && !object.is_partly_owned_by(federate) {
             return Err(self.not_owner(object, PRIVILEGE_TO_DELETE));
         }
         check_size("an object's values", object.stored_bytes() + growth)?;
@@ -244,14 +244,7 @@ impl World {
 
     /// Every attribute of the object's class and of its attribute sets, once each.
     pub fn attributes_of<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = AttributeId> + 'a {
-        let classes = object.classes().filter_map(|class| self.schema.class(class));
-        classes.clone().enumerate().flat_map(move |(index, class)| {
-            let earlier = classes.clone().take(index);
-            class
-                .attributes()
-                .map(|it| it.id)
-                .filter(move |&id| earlier.clone().all(|it| it.attribute_by_id(id).is_none()))
-        })
+        attributes_in(object.classes().filter_map(|class| self.schema.class(class))).map(|it| it.id)
     }
 
     /// The declaration of one of the object's attributes.
@@ -325,8 +318,18 @@ impl World {
     }
 }
 
+/// The attributes of several classes, once each.
+pub(crate) fn attributes_in<'a>(
+    classes: impl Iterator<Item = &'a Class> + Clone,
+) -> impl Iterator<Item = &'a Attribute> {
+    classes.clone().enumerate().flat_map(move |(index, class)| {
+        let earlier = classes.clone().take(index);
+        class.attributes().filter(move |it| earlier.clone().all(|class| class.attribute_by_id(it.id).is_none()))
+    })
+}
+
 #[inline]
-pub(super) fn borrowed(values: &OwnedValues) -> impl Iterator<Item = (AttributeId, &[u8])> + Clone {
+pub(crate) fn borrowed(values: &OwnedValues) -> impl Iterator<Item = (AttributeId, &[u8])> + Clone {
     values.iter().map(|(attribute, value)| (*attribute, &value[..]))
 }
 

@@ -69,7 +69,7 @@ impl Object {
 
     /// Does to a copy what an update will do.
     pub(crate) fn foresee(&mut self, values: &OwnedValues, by: FederateId, now: Time) {
-        self.apply(values.iter().map(|(attribute, value)| (*attribute, &value[..])), 0, by, now, now);
+        self.apply(super::borrowed(values), 0, by, now, now);
     }
 
     /// Does to a copy what attaching a class will do.

@@ -255,7 +255,7 @@ impl World {
 
     fn apply_state(&mut self, host: DisKey, state: &State, When { time, arrival, .. }: When) -> Result<(), WorldError> {
         let id = state.key.object_id(host.exercise);
-        let values = state.values.iter().map(|(attribute, value)| (*attribute, &value[..]));
+        let values = super::borrowed(&state.values);
         if self.object(id).is_some_and(|object| object.class != state.class) {
             self.end_derived(host, state.key.kind, state.key.number, Removal::Deleted, Some(time));
         }

@@ -207,7 +207,7 @@ impl World {
         }
         for (member, federate) in self.members().collect::<Vec<_>>() {
             let (object, owner) = (self.store.at(slot), Owner::Federate(federate));
-            let has_part = object.tenures.iter().any(|tenure| tenure.owner == owner);
+            let has_part = object.is_partly_owned_by(federate);
             let Some(key) = has_part.then(|| self.entitled(member, id, Right::Change).ok().flatten()).flatten() else {
                 continue;
             };

@@ -171,8 +171,8 @@ impl World {
 
     /// The objects of which a federate owns a part. This does not search the world.
     pub fn holdings(&self, member: Member) -> impl Iterator<Item = &Object> {
-        let (seat, owner) = (self.seat(member), Owner::Federate(self.federate_id(member)));
-        let is_held = move |object: &&Object| object.tenures.iter().any(|tenure| tenure.owner == owner);
+        let seat = self.seat(member);
+        let is_held = move |object: &&Object| object.is_partly_owned_by(seat.id);
         debug_assert!(self.objects_in(0..4096).filter(is_held).all(|object| seat.holdings.contains(object.slot())));
         seat.holdings.ones().filter_map(|slot| self.object_at(slot)).filter(is_held)
     }

@@ -60,6 +60,7 @@ mod voices;
 
 pub use area::{Area, Centre};
 pub use changes::{LONGEST_NAME, MOST_VALUE_BYTES, Registration};
+pub(crate) use changes::{attributes_in, borrowed};
 pub use copies::Touch;
 pub(crate) use dates::DATES;
 #[cfg(feature = "store")]

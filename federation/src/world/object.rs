@@ -224,6 +224,18 @@ impl Object {
         Self::holder(self.owner(attribute), self.updated_by) == Some(federate)
     }
 
+    /// Whether a federate owns any attribute.
+    #[inline]
+    pub fn is_partly_owned_by(&self, federate: FederateId) -> bool {
+        self.tenures.iter().any(|tenure| tenure.owner == Owner::Federate(federate))
+    }
+
+    /// The federates that hold a part of it, some of them more than once.
+    #[inline]
+    pub(super) fn holders(&self) -> impl Iterator<Item = FederateId> {
+        self.tenures.iter().filter_map(|tenure| Self::holder(tenure.owner, self.updated_by))
+    }
+
     #[inline]
     pub(super) fn holder(owner: Owner, speaker: FederateId) -> Option<FederateId> {
         match owner {

@@ -80,7 +80,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn has_part_in(&self, object: &Object) -> bool {
-        object.tenures.iter().any(|tenure| Object::holder(tenure.owner, object.updated_by) == Some(self.seat.id))
+        object.holders().any(|holder| holder == self.seat.id)
     }
 
     /// Whether it is a Fire or Detonation outside the area, between entities that are out of scope.

@@ -33,6 +33,15 @@ pub(crate) struct Origin {
     pub now: Time,
 }
 
+impl Origin {
+    /// Two gateways number their DIS datagrams alike, and their PDUs must not be bundled together for it.
+    #[inline]
+    fn pdus(self, bytes: &[u8], datagram: u32, padding: u8) -> DisPdus<'_> {
+        let datagram = if datagram == 0 { 0 } else { (datagram ^ self.node.0 as u32).max(1) };
+        DisPdus { bytes, datagram, padding }
+    }
+}
+
 /// Why a record was not applied.
 #[derive(Debug)]
 pub(crate) enum Unmerged {
@@ -155,7 +164,7 @@ impl World {
                 return Err(Unmerged::Incomplete);
             }
         }
-        let pdus = DisPdus { bytes: record.pdus.0, datagram: record.datagram, padding: record.padding };
+        let pdus = origin.pdus(record.pdus.0, record.datagram, record.padding);
         let heard = Heard { pdu, pdus, exercise: pdu.exercise(), time: origin.time, arrival: origin.now };
         match self.relay_for(origin.through, bridge, heard, record.version, is_judged) {
             Relayed::Created { slot } | Relayed::Updated { slot } => Ok(Some(slot)),
@@ -178,11 +187,7 @@ impl World {
 
     pub(crate) fn merge_dis(&mut self, origin: Origin, record: &native::Dis<'_>) {
         let Ok(pdu) = PduView::new(record.pdus.0) else { return };
-        let payload = self.journal.keep_pdus(DisPdus {
-            bytes: record.pdus.0,
-            datagram: record.datagram,
-            padding: record.padding,
-        });
+        let payload = self.journal.keep_pdus(origin.pdus(record.pdus.0, record.datagram, record.padding));
         let what = What::of_pdu(pdu, FederateId { node: record.on_behalf.or(origin.node), number: record.bridge });
         self.record(origin.through, origin.time, what, payload);
         self.overhear(pdu, origin.time, origin.now);

@@ -47,6 +47,11 @@ impl Tenures {
         std::iter::once(self.rest).chain(self.exceptions.iter().map(|(_, tenure)| *tenure))
     }
 
+    /// Whether no node answers for some attribute.
+    pub(crate) fn has_vacancy(&self) -> bool {
+        self.iter().any(|tenure| tenure.owner == Owner::UNCLAIMED)
+    }
+
     pub(crate) fn highest_epoch(&self) -> u32 {
         self.iter().map(|tenure| tenure.epoch).fold(0, u32::max)
     }

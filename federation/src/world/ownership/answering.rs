@@ -1,7 +1,6 @@
 //! The side that holds attributes, and answers for them.
 
 use super::asking::goes_with_entity_state;
-use super::tenure_change::holders;
 use super::*;
 use crate::rights::WARRANTS;
 use crate::world::changes::check_size;
@@ -215,7 +214,7 @@ impl World {
         let notice =
             if step == Move::Change { OwnershipNotice::ChangeRequested } else { OwnershipNotice::ReleaseRequested };
         let notices: Vec<_> = self
-            .members_among(holders(object))
+            .members_among(object.holders())
             .into_iter()
             .map(|(member, federate)| {
                 (member, waiting.iter().copied().filter(|&it| object.is_held_by(federate, it)).collect::<Vec<_>>())

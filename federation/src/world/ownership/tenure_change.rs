@@ -25,11 +25,6 @@ impl Before {
     }
 }
 
-/// The federates that hold a part of an object, some of them more than once.
-pub(super) fn holders(object: &Object) -> impl Iterator<Item = FederateId> {
-    object.tenures.iter().filter_map(|tenure| Object::holder(tenure.owner, object.updated_by))
-}
-
 impl World {
     /// Passes attributes that this node answers for to a new owner, under a higher epoch.
     pub(in crate::world) fn pass(
@@ -86,7 +81,7 @@ impl World {
         self.desk.totals.transfers += u64::from(is_transfer);
 
         let holders_before = before.tenures.iter().filter_map(|it| Object::holder(it.owner, before.speaker));
-        for (member, federate) in self.members_among(holders_before.chain(holders(object))) {
+        for (member, federate) in self.members_among(holders_before.chain(object.holders())) {
             let had = |attribute| before.holder(attribute) == Some(federate);
             let moved = |gained: bool| {
                 let is_moved = |&it: &AttributeId| had(it) != gained && object.is_held_by(federate, it) == gained;
