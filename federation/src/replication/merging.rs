@@ -177,7 +177,7 @@ impl Replica {
             let held = world
                 .object(id)
                 .filter(|object| self.voice_of(object.keeper()) == node)
-                .map_or(0, |object| object.stamp);
+                .map_or(0, |object| world.keepers_stamp(object));
             self.want(node, id, last_word.max(held), now);
         }
         // We may have passed over newer word of it, which said that it is in a cell that we do not hear.
@@ -322,7 +322,7 @@ impl Replica {
 /// Whether a Gone ends an object: it is the keeper's newest word, or its tenure is high enough.
 pub(super) fn ends(world: &World, object: &Object, source: NodeId, gone: &Gone<'_>) -> bool {
     let right = object.tenure(PRIVILEGE_TO_DELETE);
-    (world.voices().of(object.keeper()) == source && gone.version > object.stamp)
+    (world.voices().of(object.keeper()) == source && gone.version > world.keepers_stamp(object))
         || gone.tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
 }
 

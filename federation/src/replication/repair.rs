@@ -143,7 +143,7 @@ impl Replica {
         }
         let is_unmentioned = |object: &&Object| {
             let version = versions.get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)));
-            version.is_some_and(|&version| object.stamp <= version)
+            version.is_some_and(|&version| world.keepers_stamp(object) <= version)
         };
         let unmentioned: Vec<_> = world.objects_in(next_slot..next_slot + SWEEP_SLICE).filter(is_unmentioned).collect();
         next_slot += SWEEP_SLICE;

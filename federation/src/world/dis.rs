@@ -154,6 +154,7 @@ impl World {
             let (class, simulator) = (rpr::entity_class(state.entity_type()), Owner::Simulator(key.entity.address()));
             let mut object = Object::new(key.into(), class, key.exercise, simulator, report.bridge, heard.arrival);
             take(&mut object);
+            object.stamped_as_of = self.revoicings.count;
             return match self.store.insert(object) {
                 Ok(slot) => (Relayed::Created { slot }, Some(What::Update { slot, rank: Rank::Event, previous: None })),
                 Err(full) => (Relayed::Refused(full), None),

@@ -32,7 +32,9 @@ pub struct Object {
     pub(super) tenures: Tenures,
     pub(super) version: u64,
     /// The version of the last record about it from its keeper, if that is another node.
-    pub(crate) stamp: u64,
+    pub(super) stamp: u64,
+    /// The count of changes of voices that its stamps allow for.
+    pub(super) stamped_as_of: u32,
     pub(super) updated_by: FederateId,
     pub(super) valid_at: Time,
     pub(super) heard_at: Time,
@@ -78,6 +80,7 @@ impl Object {
             tenures: Tenures::whole(owner),
             version: 0,
             stamp: 0,
+            stamped_as_of: 0,
             updated_by: by,
             valid_at: now,
             heard_at: now,

@@ -72,8 +72,8 @@ impl World {
         record: &native::Update<'_>,
         is_event: bool,
     ) -> Result<(), Unmerged> {
-        let object = self.store.by_id(record.object).ok_or(Unmerged::Incomplete)?;
-        let (slot, values) = (object.slot(), typed(record.values));
+        let slot = self.slot_for_record(record.object).ok_or(Unmerged::Incomplete)?;
+        let (object, values) = (self.store.at(slot), typed(record.values));
         let (mut count, mut fresh, mut growth, mut is_owned, mut by) = (0, 0, 0, true, object.updated_by);
         for (attribute, value) in values.clone() {
             count += 1;
@@ -136,7 +136,8 @@ impl World {
         let Ok(pdu) = PduView::new(record.pdus.0) else { return Ok(None) };
         let bridge = FederateId { node: record.on_behalf.or(origin.node), number: record.bridge };
         let mut is_judged = false;
-        if let Some(object) = self.store.by_id(record.object) {
+        if let Some(slot) = self.slot_for_record(record.object) {
+            let object = self.store.at(slot);
             let tenure = object.tenure(SPATIAL);
             if record.epoch > tenure.epoch {
                 return Err(Unmerged::Incomplete);
@@ -150,7 +151,7 @@ impl World {
             }
             // Two gateways heard the same PDU. Every node picks the same one to speak for the entity.
             if !is_judged && object.image == record.pdus.0 && origin.time.since(object.valid_at) < SAME_HEARING {
-                let (slot, is_senior) = (object.slot(), bridge.node > object.updated_by.node);
+                let is_senior = bridge.node > object.updated_by.node;
                 if is_senior {
                     self.store.edit(slot, |object| {
                         (object.updated_by, object.stamp, object.heard_at) = (bridge, record.version, origin.now)

@@ -37,7 +37,7 @@ impl World {
         record: &native::Object<'_>,
         is_alive: &impl Fn(NodeId) -> bool,
     ) -> Result<Merged, WorldError> {
-        let known = self.store.by_id(record.object);
+        let known = self.slot_for_record(record.object).map(|slot| self.store.at(slot));
         let held =
             known.map_or(0, |it| it.given_values().count() + it.tenures.exceptions().len() + it.attribute_sets().len());
         if (record.tenures.len() + record.sets.len()).max(record.values.iter().count()).max(held / 3) > MOST_ATTRIBUTES
@@ -69,7 +69,7 @@ impl World {
         }
         let slot = match known {
             Some(object) => object.slot(),
-            None => self.store.insert(shell(record, &theirs, origin.now))?,
+            None => self.store.insert(Object { stamped_as_of: self.revoicings.count, ..shell(record, &theirs, origin.now) })?,
         };
         let size = record.pdus.0.len() + record.values.iter().map(|(_, value)| value.len()).sum::<usize>();
         if let Err(full) = self.store.has_room_for(size.saturating_sub(self.store.at(slot).stored_bytes())) {
