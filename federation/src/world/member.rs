@@ -131,7 +131,7 @@ impl World {
         self.by_number.remove(&self.federate_id(member).number);
         self.readers.retain(|&reader| reader != member);
         self.seats[member.0] = None;
-        self.reconsider_derived();
+        self.follow_interests();
     }
 
     pub(super) fn members(&self) -> impl Iterator<Item = (Member, FederateId)> {
@@ -277,12 +277,18 @@ impl World {
         let in_full = |root| interest.classes.iter().any(|wanted| wanted.class == root && wanted.attributes.is_none());
         interest.everything = ROOTS.into_iter().all(in_full);
         progress.review = true;
+        self.follow_interests();
+    }
+
+    /// Has the world keep what its federates now want of it, and no more.
+    fn follow_interests(&mut self) {
         let is_choosy = |interest: &Interest| {
             interest.compares
                 || interest.filter.is_some()
                 || interest.classes.iter().any(|wanted| wanted.attributes.is_some())
         };
         self.journal.keeps_states = self.seats.iter().flatten().any(|seat| is_choosy(&seat.interest));
+        self.list_locales();
         self.reconsider_derived();
     }
 

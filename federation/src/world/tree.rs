@@ -3,7 +3,7 @@
 //! An object *declares* its parent in an attribute. Which declarations count follows from the values alone, so nodes
 //! that agree on the values agree on the tree.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
@@ -14,7 +14,7 @@ use super::object::Object;
 use super::{ObjectId, World, WorldError};
 use crate::rights::{Right, Rules, User, seal_of};
 use crate::rpr::{Encoding, Typed};
-use crate::schema::ClassId;
+use crate::schema::{AttributeId, ClassId};
 use crate::time::Time;
 use crate::vocabulary::attribute::{PARENT, RULES};
 use crate::vocabulary::{class, typed};
@@ -33,23 +33,46 @@ pub(super) struct Tree {
     /// The parents that did not exist when last looked at.
     absent: HashSet<ObjectId>,
     /// The rules that protect something, by the object that has them.
-    pub rules: HashMap<ObjectId, Rules>,
+    pub rules: HashMap<ObjectId, Sealed<Rules>>,
+    /// Rises with each change to the links or the rules.
+    edition: u64,
     /// The neighbours of the roots of locales, as subscribers were last told.
     neighbours: HashMap<ObjectId, Vec<ObjectId>>,
 }
 
 #[derive(Debug)]
 struct Link {
-    parent: ObjectId,
+    parent: Sealed<ObjectId>,
+    /// Whether it counts, as of an edition of the tree.
+    verdict: Cell<Option<(u64, bool)>>,
+}
+
+/// An attribute's value, with its seal.
+#[derive(Debug)]
+pub(super) struct Sealed<T> {
+    pub value: T,
     seal: Vec<u8>,
-    /// The seal is verified only if someone asks.
-    author: OnceCell<Option<User>>,
+    /// The seal is verified only if someone asks, and then once.
+    signer: OnceCell<Option<User>>,
+}
+
+impl<T> Sealed<T> {
+    fn new(value: T, object: &Object, attribute: AttributeId) -> Self {
+        let seal = object.stored(seal_of(attribute)).map(|seal| seal.bytes.clone()).unwrap_or_default();
+        Self { value, seal, signer: OnceCell::new() }
+    }
+}
+
+impl<T: PartialEq> PartialEq for Sealed<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value && self.seal == other.seal
+    }
 }
 
 impl Tree {
     /// An id, and then its declared ancestors. In a cycle they repeat until the bound.
     pub fn lineage(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> + Clone {
-        std::iter::successors(Some(id), |id| self.links.get(id).map(|link| link.parent)).take(DEEPEST_TREE + 1)
+        std::iter::successors(Some(id), |id| self.links.get(id).map(|link| link.parent.value)).take(DEEPEST_TREE + 1)
     }
 
     /// An id and all that are declared below it, parents first, each with its depth.
@@ -65,22 +88,36 @@ impl Tree {
     }
 
     /// Says whether anything changed.
-    fn set_link(&mut self, child: ObjectId, link: Option<(ObjectId, &[u8])>) -> bool {
-        if self.links.get(&child).map(|old| (old.parent, &old.seal[..])) == link {
+    fn set_link(&mut self, child: ObjectId, parent: Option<Sealed<ObjectId>>) -> bool {
+        if self.links.get(&child).map(|old| &old.parent) == parent.as_ref() {
             return false;
         }
-        if let Some(old) = self.links.remove(&child)
-            && let Some(siblings) = self.declared.get_mut(&old.parent)
+        if let Some(old) = self.links.remove(&child).map(|old| old.parent.value)
+            && let Some(siblings) = self.declared.get_mut(&old)
             && siblings.remove(&child)
             && siblings.is_empty()
         {
-            self.declared.remove(&old.parent);
-            self.absent.remove(&old.parent);
+            self.declared.remove(&old);
+            self.absent.remove(&old);
         }
-        if let Some((parent, seal)) = link {
-            self.links.insert(child, Link { parent, seal: seal.to_vec(), author: OnceCell::new() });
-            self.declared.entry(parent).or_default().insert(child);
+        if let Some(parent) = parent {
+            self.declared.entry(parent.value).or_default().insert(child);
+            self.links.insert(child, Link { parent, verdict: Cell::new(None) });
         }
+        self.edition += 1;
+        true
+    }
+
+    /// Says whether anything changed.
+    fn set_rules(&mut self, id: ObjectId, rules: Option<Sealed<Rules>>) -> bool {
+        if self.rules.get(&id) == rules.as_ref() {
+            return false;
+        }
+        match rules {
+            Some(rules) => self.rules.insert(id, rules),
+            None => self.rules.remove(&id),
+        };
+        self.edition += 1;
         true
     }
 }
@@ -102,16 +139,23 @@ impl World {
     ///
     /// Nodes can close a cycle between them before they hear of each other. Its lowest id then has no parent.
     pub fn parent_of(&self, child: ObjectId) -> Option<&Object> {
-        let parent = self.object(self.tree.links.get(&child)?.parent)?;
-        let lowest_is_child = self.tree.lineage(parent.id).find(|&id| id <= child) == Some(child);
-        let may = |user: Option<User>, right| user.is_some_and(|user| self.permits(user, parent.id, right));
-        let has_allowed_rules = || {
-            !self.tree.rules.contains_key(&child)
-                || may(self.object(child).and_then(|child| child.signer(RULES)), Right::Administer)
+        let link = self.tree.links.get(&child)?;
+        let counts = match link.verdict.get() {
+            Some((edition, counts)) if edition == self.tree.edition => counts,
+            _ => self.counts(child, link.parent.value),
         };
-        let is_allowed =
-            !self.is_protected(parent.id) || (may(self.author_of(child), Right::Extend) && has_allowed_rules());
-        (!lowest_is_child && is_allowed).then_some(parent)
+        link.verdict.set(Some((self.tree.edition, counts)));
+        self.object(link.parent.value).filter(|_| counts)
+    }
+
+    /// Whether a declared link is part of the tree. This walks the whole lineage.
+    fn counts(&self, child: ObjectId, parent: ObjectId) -> bool {
+        let is_lowest_in_cycle = self.tree.lineage(parent).find(|&id| id <= child) == Some(child);
+        let may = |user: Option<User>, right| user.is_some_and(|user| self.permits(user, parent, right));
+        let has_allowed_rules =
+            || self.tree.rules.get(&child).is_none_or(|it| may(self.signer_of(child, RULES, it), Right::Administer));
+        !is_lowest_in_cycle
+            && (!self.is_protected(parent) || (may(self.author_of(child), Right::Extend) && has_allowed_rules()))
     }
 
     /// The object's parent, its parent, and so on.
@@ -137,12 +181,20 @@ impl World {
 
     /// The user who gave the object its parent.
     pub(super) fn author_of(&self, child: ObjectId) -> Option<User> {
-        *self.tree.links.get(&child)?.author.get_or_init(|| self.object(child)?.signer(PARENT))
+        self.signer_of(child, PARENT, &self.tree.links.get(&child)?.parent)
+    }
+
+    fn signer_of<T>(&self, id: ObjectId, attribute: AttributeId, sealed: &Sealed<T>) -> Option<User> {
+        *sealed.signer.get_or_init(|| self.object(id)?.signer(attribute))
     }
 
     /// Narrows a federate's objects to a subtree and the subtrees of its root's `Neighbours`, or widens them again.
     pub fn set_locale(&mut self, member: Member, root: Option<ObjectId>) {
         self.change_interest(member, |interest| interest.locale = root);
+    }
+
+    /// Keeps the neighbours of just those roots that some federate has chosen.
+    pub(super) fn list_locales(&mut self) {
         let roots = self.seats.iter().flatten().filter_map(|seat| seat.interest.locale);
         self.tree.neighbours = roots.map(|root| (root, self.neighbours_of(root))).collect();
     }
@@ -199,17 +251,12 @@ impl World {
         let (id, has) = (object.id, |class| !object.removed && self.carries(object, class));
         let parent = object.get(typed::PARENT).flatten().filter(|_| has(class::NODE));
         let rules = object.get(typed::RULES).filter(|rules| !rules.administer.is_empty() && has(class::RIGHTS));
-        let seal = object.stored(seal_of(PARENT)).map_or(&[][..], |seal| &seal.bytes);
-        let is_relinked = self.tree.set_link(id, parent.map(|parent| (parent, seal)));
+        let is_relinked = self.tree.set_link(id, parent.map(|parent| Sealed::new(parent, object, PARENT)));
+        let has_new_rules = self.tree.set_rules(id, rules.map(|rules| Sealed::new(rules, object, RULES)));
         self.tree.absent.extend(parent.filter(|&parent| self.store.by_id(parent).is_none()));
         let has_come_or_gone = match object.removed {
             true => self.tree.declared.contains_key(&id) && self.tree.absent.insert(id),
             false => self.tree.absent.remove(&id),
-        };
-        let has_new_rules = self.tree.rules.get(&id) != rules.as_ref();
-        match rules {
-            Some(rules) => self.tree.rules.insert(id, rules),
-            None => self.tree.rules.remove(&id),
         };
         if self.tree.neighbours.get(&id).is_some_and(|told| *told != self.neighbours_of(id)) {
             self.tree.neighbours.insert(id, self.neighbours_of(id));

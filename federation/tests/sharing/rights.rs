@@ -360,3 +360,16 @@ fn a_change_that_was_asked_for_before_the_rules_is_not_signed_after_them() {
     it.net.act(it.users[0], |world, member, now| world.accept_change(member, jet, request.unwrap(), now)).unwrap();
     assert_eq!(it.marking_on(0), marking("FIRST"));
 }
+
+#[test]
+fn a_child_returns_to_the_tree_with_its_authors_right() {
+    let mut it = Range::new();
+    let (author, range) = (it.users[2], it.range);
+    let (shed, shelf) = (it.net.node(author, "shed"), it.net.node(author, "shelf"));
+    it.net.adopt(author, shed, range).unwrap();
+    it.net.adopt(author, shelf, shed).unwrap();
+    for (extend, ancestors) in [(rules().extend, 2), (Vec::new(), 0), (rules().extend, 2)] {
+        it.set_rules(Rules { extend, ..rules() });
+        assert_eq!(it.net.agreed(|world| world.ancestors_of(shelf).count()), ancestors);
+    }
+}
