@@ -24,7 +24,8 @@ pub const MOST_DELETIONS: usize = 262_144;
 /// A warrant for this set, which no class can be named for, is a user's word that the object is deleted.
 pub(super) const DELETION: ClassId = OBJECT_ROOT.child(".deleted");
 
-/// The persistent objects that have been deleted, which no store may bring back.
+/// The persistent objects that have been deleted, and the protected ones that outlive their owners. No store or
+/// custodian may bring them back.
 #[derive(Debug, Default)]
 pub(crate) struct Deletions {
     /// The warrant of whoever deleted a protected one, and else nothing.
@@ -101,14 +102,21 @@ impl World {
         }
     }
 
-    /// Remembers an object that is being removed, if that is the deletion of a persistent one.
+    /// Whether its deletion needs a proof that any node can show. A protected object that outlives its owner may be
+    /// in the custody of a node that did not hear of the deletion, and takes nobody's bare word for it.
+    pub(super) fn is_deleted_by_warrant(&self, object: &Object) -> bool {
+        self.is_protected(object.id) && (object.succession != Succession::Delete || self.is_persistent(object))
+    }
+
+    /// Remembers an object that is being removed, if that is the deletion of a persistent one or has a warrant.
     #[inline]
     pub(super) fn note_removal(&mut self, slot: usize, cause: Removal) {
         let object = self.store.at(slot);
         let has_lost_host = || {
             self.is_codelet(object) && object.get(PARENT).flatten().is_some_and(|host| self.deletions.contains(host))
         };
-        if cause == Removal::Deleted && (self.is_persistent(object) || has_lost_host()) {
+        let is_warranted = || self.warrant_to_delete().is_some() && self.is_deleted_by_warrant(object);
+        if cause == Removal::Deleted && (self.is_persistent(object) || has_lost_host() || is_warranted()) {
             let proof = self.warrant_to_delete().map(Warrant::to_bytes).unwrap_or_default();
             self.deletions.note(object.id, proof.into());
         }

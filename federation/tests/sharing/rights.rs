@@ -373,3 +373,20 @@ fn a_child_returns_to_the_tree_with_its_authors_right() {
         assert_eq!(it.net.agreed(|world| world.ancestors_of(shelf).count()), ancestors);
     }
 }
+
+#[test]
+fn an_orphan_that_was_deleted_during_a_partition_stays_deleted() {
+    // The longer outlasts the deletion's event and its tombstone.
+    for seconds in [6.0, 90.0] {
+        let mut it = Range::new();
+        let jet = it.jet;
+        it.net.nodes[0].is_cut_off = true;
+        it.net.run(5.0);
+        it.net.act(it.users[0], |world, member, now| world.delete(member, jet, now)).unwrap();
+        it.net.run(seconds);
+        assert!(it.net.nodes[1].world.object(jet).unwrap().owner(MARKING).is_nobody());
+        it.net.nodes[0].is_cut_off = false;
+        it.net.run(10.0);
+        assert!(it.net.agreed(|world| world.object(jet).is_none()), "after {seconds} s");
+    }
+}
