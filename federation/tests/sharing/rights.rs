@@ -295,7 +295,9 @@ fn a_key_file_is_standard() {
 #[test]
 fn protected_objects_converge_through_outages_and_transfers() {
     let (mut edits, mut transfers) = (0, 0);
-    for seed in 0..std::env::var("SIMFED_RIGHTS_SEEDS").map_or(8, |count| count.parse().unwrap()) {
+    let chosen = std::env::var("SIMFED_RIGHTS_SEEDS").unwrap_or("8".into());
+    let (first, end) = chosen.split_once("..").unwrap_or(("0", &chosen));
+    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let (mut it, mut random) = (Range::new(), fastrand::Rng::with_seed(seed));
         let jet = it.jet;
         it.set_rules(Rules { change: (1..4).map(|user| key(user).user()).collect(), ..rules() });
