@@ -19,7 +19,7 @@ const CLAIM_STEP: Duration = Duration::from_millis(150);
 const LONGEST_CLAIM_WAIT: Duration = Duration::from_secs(2);
 
 /// How many slots are mourned, or objects claimed, before other work has its turn.
-const SLICE: usize = 512;
+const SLICE: usize = 128;
 
 /// Keeps a late record from bringing an object back.
 #[derive(Clone, Copy, Debug)]

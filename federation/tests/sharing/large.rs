@@ -52,7 +52,7 @@ fn a_dead_nodes_objects_go_a_slice_at_a_time() {
     net.run(4.0);
     let removals = net.timed(tower);
     assert_eq!((removals.len(), net.world(tower).object_count()), (1500, 0));
-    assert!(removals.chunk_by(|one, next| one.0 == next.0).all(|turn| turn.len() <= 1024));
+    assert!(removals.chunk_by(|one, next| one.0 == next.0).all(|turn| turn.len() <= 256));
 }
 
 #[test]
