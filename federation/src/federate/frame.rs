@@ -36,7 +36,8 @@ pub enum Change<'a> {
     News(&'a News),
     /// This many events did not fit the queue. The objects are right all the same, and the changes that follow say how.
     Missed(u64),
-    /// The system has refused to send, receive or join a group. The federate keeps trying.
+    /// The system has refused to send, receive or join a group, and the federate keeps trying. Or the only nodes that it
+    /// heard as it joined lack its key.
     Warning(&'a str),
 }
 

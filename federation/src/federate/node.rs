@@ -149,8 +149,11 @@ impl Node {
                 return fail(format!("the node {:?} does not suit this one: {}", peer.name, mismatches[&peer.node]));
             }
             if self.replica.counters().rejected(Rejection::Unauthenticated) > 0 {
-                let theirs = if self.replica.settings().key.is_some() { "another key, or none" } else { "a key" };
-                return fail(format!("the nodes of this world use {theirs}"));
+                if self.replica.settings().key.is_none() {
+                    return fail("the nodes of this world use a key".into());
+                }
+                // Whoever lacks the key must not be able to keep the federation's first node from starting.
+                self.warn("the only other nodes of this world use another key, or none, and are ignored".into());
             }
         }
         self.mismatches = None;

@@ -62,14 +62,26 @@ fn a_node_that_suits_no_other_is_told_why() {
     let first = join("first", &loopback(), |config| config.settings.key = key());
     let addresses = first.addresses();
     assert_eq!(refusal(addresses, |_| {}), "cannot join: the nodes of this world use a key");
-    let other_key = |config: &mut Config| config.settings.key = Key::from_secret(b"another secret of this test");
-    assert!(refusal(addresses, other_key).contains("another key"));
     let pooled = refusal(addresses, |config| {
         (config.settings.key, config.addresses.pool) = (key(), "239.255.78.0/28".parse().ok());
     });
     assert!(pooled.contains(r#""first" does not suit this one: its pool has 0 groups"#), "{pooled}");
     assert_eq!(join("second", addresses, |config| config.settings.key = key()).federates().len(), 1);
     assert!(join("apart", addresses, |config| config.settings.world = "other".into()).federates().is_empty());
+}
+
+#[test]
+fn a_node_without_the_key_cannot_keep_the_first_that_has_it_from_starting() {
+    for strays_key in [None, Key::from_secret(b"another secret of this test")] {
+        let stray = join("stray", &loopback(), |config| {
+            (config.settings.key, config.settings.heartbeat) = (strays_key, Duration::from_millis(20));
+        });
+        let first =
+            join("first", stray.addresses(), |config| config.settings.key = Key::from_secret(b"a secret of this test"));
+        assert!(first.federates().is_empty());
+        let warning = change_where(&first, |it| if let Change::Warning(text) = it { Some(text.to_owned()) } else { None });
+        assert!(warning.contains("another key, or none"), "{warning}");
+    }
 }
 
 #[test]
