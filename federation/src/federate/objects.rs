@@ -139,7 +139,7 @@ impl Federate {
         self.interact(None, class.into(), parameters.into_values()?)
     }
 
-    /// The same to one federate, which must subscribe to it too.
+    /// The same to one federate, at this site or another, which must subscribe to it too.
     pub fn send_to<'a>(
         &self,
         to: FederateId,
@@ -151,7 +151,8 @@ impl Federate {
 
     fn interact(&self, to: Option<FederateId>, class: ClassName<'_>, parameters: Values) -> Result<()> {
         self.shared.change(|node, now| {
-            if let Some(to) = to.filter(|to| node.replica.peers().all(|peer| peer.node != to.node)) {
+            let is_alive = |id| node.world.voices().contains(id) || node.replica.peers().any(|peer| peer.node == id);
+            if let Some(to) = to.filter(|to| !is_alive(to.node)) {
                 return Err(super::Error::UnknownFederate(to));
             }
             let (class, parameters) = node.encode_for_class(class, ClassKind::Interaction, parameters)?;

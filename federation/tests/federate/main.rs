@@ -2,10 +2,12 @@
 
 mod dis;
 mod examples;
+mod far;
 mod frames;
 mod joining;
 mod mistakes;
 mod ownership;
+mod tree;
 
 use std::time::{Duration, Instant};
 
