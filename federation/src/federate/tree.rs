@@ -8,15 +8,21 @@ use crate::world::Object;
 impl Federate {
     /// Makes any object the child of another. With a transform it is carried along; without, it only belongs there.
     pub fn set_parent(&self, id: ObjectId, parent: ObjectId, transform: Option<Transform>) -> Result<()> {
-        self.change_object(id, |node, now| {
+        let has_transform = self.change_object(id, |node, now| {
+            let member = node.member;
             if !node.world.carries(node.object(id)?, class::NODE) {
-                node.world.publish(node.member, class::NODE, None)?;
-                node.world.attach(node.member, id, class::NODE, now)?;
+                node.world.publishing(member, &[class::NODE], |world| world.attach(member, id, class::NODE, now))?;
             }
-            Ok(())
+            Ok(node.object(id)?.get(typed::TRANSFORM).is_some())
         })?;
         let values = Values::new().with(typed::PARENT, &Some(parent));
-        self.update(id, transform.iter().fold(values, |values, transform| values.with(typed::TRANSFORM, transform)))
+        let values = match transform {
+            Some(transform) => values.with(typed::TRANSFORM, &transform),
+            // A value cannot be taken away, but an empty one is no transform.
+            None if has_transform => values.with_bytes(typed::TRANSFORM.id, Vec::new()),
+            None => values,
+        };
+        self.update(id, values)
     }
 
     pub fn parent_of(&self, id: ObjectId) -> Option<ObjectId> {
