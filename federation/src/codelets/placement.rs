@@ -9,12 +9,16 @@ use bytes::Bytes;
 
 use super::exchange::{Order, Start};
 use super::sources::Verdict;
-use super::{Codelets, Life, PLACEMENTS_AT_ONCE, Standing, is_codelet};
+use super::{Codelets, Life, Standing, is_codelet};
 use crate::resources::{ResourceId, Resources};
 use crate::time::Time;
 use crate::vocabulary::attribute::{FAULT, STATE};
 use crate::vocabulary::{RunsOn, Text, class, typed};
 use crate::world::{NodeId, Object, ObjectId, Owner, Touch, World};
+
+/// Forwarding gets a turn after this many codelets, whose signatures may need verifying, or this many slots searched.
+const PLACEMENTS_AT_ONCE: usize = 4;
+const SLOTS_AT_ONCE: usize = 2048;
 
 /// What makes a codelet the one that it is. If any of it changes, the codelet starts again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
