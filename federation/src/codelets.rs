@@ -19,6 +19,7 @@ mod values;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -58,6 +59,8 @@ pub struct Codelets {
     hosts: HashMap<ObjectId, Host>,
     /// The slots of codelets and their hosts, and perhaps of objects that once were.
     watched: FixedBitSet,
+    /// The slots that have yet to be searched for codelets from before the beginning.
+    unsearched: Range<usize>,
     /// The codelets to think about again: now, and later.
     dirty: BTreeSet<ObjectId>,
     retries: BTreeSet<(Time, ObjectId)>,
@@ -99,6 +102,7 @@ impl Codelets {
             placements,
             hosts,
             watched,
+            unsearched: 0..0,
             dirty,
             retries,
             asked_for,
@@ -110,6 +114,7 @@ impl Codelets {
             totals,
             news,
         };
+        world.review_in_slices(codelets.member);
         codelets.configure(world, resources, settings, Time::ZERO);
         codelets
     }
@@ -150,9 +155,7 @@ impl Codelets {
 
     /// Lets codelets run, and the seeds be made. The world should hold by now what the store and other nodes have.
     pub fn begin(&mut self, world: &World) {
-        self.life = Life::Begun;
-        let codelets = world.objects().filter(|object| is_codelet(world, object));
-        self.dirty.extend(codelets.map(Object::id));
+        (self.life, self.unsearched) = (Life::Begun, 0..world.slots());
     }
 
     /// Has every codelet save its state and stop. [`Self::on_time`] waits for the scripts from here on.
@@ -206,7 +209,8 @@ impl Codelets {
     /// When [`Self::on_time`] next has something to do.
     #[inline]
     pub fn next_deadline(&self) -> Time {
-        if !self.dirty.is_empty() || !self.asked_for.is_empty() || (self.has_begun() && !self.unsown.is_empty()) {
+        let is_starting = !self.unsearched.is_empty() || (self.has_begun() && !self.unsown.is_empty());
+        if is_starting || !self.dirty.is_empty() || !self.asked_for.is_empty() {
             return Time::ZERO;
         }
         let round = self.round_deadline();

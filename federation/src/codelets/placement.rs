@@ -102,6 +102,9 @@ impl Codelets {
     }
 
     pub(super) fn place(&mut self, world: &mut World, resources: &mut Resources, now: Time) {
+        let slots = self.unsearched.by_ref().take(SLOTS_AT_ONCE);
+        let found = slots.filter_map(|slot| world.object_at(slot)).filter(|object| is_codelet(world, object));
+        self.dirty.extend(found.map(Object::id));
         while let Some(&(_, id)) = self.retries.first().filter(|(at, _)| *at <= now) {
             self.retries.pop_first();
             self.dirty.insert(id);

@@ -41,6 +41,38 @@ fn a_sliced_review_tells_of_each_object_once_whatever_happens_meanwhile() {
     assert_eq!(world.next_deadline(), Time::NEVER);
 }
 
+#[cfg(feature = "codelets")]
+#[test]
+fn codelets_start_in_a_large_world_a_slice_at_a_time() {
+    use simfed_federation::codelets::{Codelets, ScriptFile, Settings};
+    use simfed_federation::resources::{ResourceId, Resources};
+    use simfed_federation::vocabulary::{class::CODELET, typed};
+
+    let (mut world, now) = (World::new(NodeId(1)), Time::ZERO);
+    let (pilot, mut resources) = (world.join("pilot"), Resources::new(&mut world, 1 << 20));
+    let register = |world: &mut World, class| {
+        world.publishing(pilot, &[class], |world| world.register(pilot, Registration::of(class), now)).unwrap()
+    };
+    let host = (0..5000).map(|_| register(&mut world, class::AIRCRAFT)).max();
+    let (codelet, file) = (register(&mut world, CODELET), ScriptFile { name: "idle".into(), source: "".into() });
+    let (parent, script) = (typed::PARENT.encode(&host), typed::SCRIPT.encode(&Some(ResourceId::of(&file.source))));
+    world.update(pilot, codelet, &[(typed::PARENT.id, &parent), (typed::SCRIPT.id, &script)], now, now).unwrap();
+    world.end_turn();
+    let mut codelets = Codelets::new(&mut world, &mut resources, Settings { files: vec![file], ..Settings::default() });
+    codelets.add_partner(pilot);
+    codelets.begin(&world);
+
+    let turns = [(); 3].map(|()| {
+        world.on_time(now);
+        codelets.on_time(&mut world, &mut resources, now);
+        codelets.deliver(&mut world, &resources);
+        world.end_turn();
+        codelets.is_running()
+    });
+    assert_eq!(turns, [false, false, true]);
+    assert!(world.unreviewed(codelets.member()).is_some_and(|slot| slot <= 1024));
+}
+
 #[test]
 fn a_dead_nodes_objects_go_a_slice_at_a_time() {
     let mut net = Net::new(2, 0);
