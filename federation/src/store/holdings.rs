@@ -10,6 +10,7 @@ use super::error::Fault;
 use crate::resources::{Resource, ResourceId, Resources};
 use crate::schema::{Attribute, AttributeId, ClassId, Schema};
 use crate::time::Time;
+use crate::world::ObjectId;
 
 /// How often to look whether a missing resource has come.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -31,6 +32,8 @@ pub(super) struct Holdings {
     stored: BTreeMap<ResourceId, bool>,
     /// How often stored objects name each.
     named: BTreeMap<ResourceId, usize>,
+    /// What each object was counted as naming. Its record may read otherwise once more classes are known.
+    counted: BTreeMap<ObjectId, Vec<ResourceId>>,
     /// Named and not stored, with when to fetch each and how long to wait after that.
     missing: BTreeMap<ResourceId, (Time, Duration)>,
     unnamed: BTreeSet<ResourceId>,
@@ -83,16 +86,19 @@ impl Holdings {
         }
     }
 
-    /// Follows a change of an object's record. One that is empty names nothing.
-    pub fn follow(&mut self, schema: &Schema, before: &[u8], after: &[u8]) {
-        for id in named_in(schema, after) {
+    /// Takes note of an object's present record. One that is empty names nothing.
+    pub fn follow(&mut self, schema: &Schema, object: ObjectId, record: &[u8]) {
+        let named = named_in(schema, record);
+        let before =
+            if named.is_empty() { self.counted.remove(&object) } else { self.counted.insert(object, named.clone()) };
+        for id in named {
             *self.named.entry(id).or_default() += 1;
             if !self.stored.contains_key(&id) {
                 self.missing.entry(id).or_insert((Time::ZERO, FIRST_RETRY));
                 self.look_at = Time::ZERO;
             }
         }
-        for id in named_in(schema, before) {
+        for id in before.unwrap_or_default() {
             self.named.entry(id).and_modify(|count| *count -= 1);
             if self.named.get(&id) == Some(&0) {
                 self.named.remove(&id);

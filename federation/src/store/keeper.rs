@@ -84,6 +84,8 @@ pub struct Keeper {
     schema_changes: u64,
     deletions_seen: u64,
     changed: HashSet<ObjectId>,
+    /// Objects that came before their classes, and so may name resources unnoticed.
+    unclassed: HashSet<ObjectId>,
     /// Objects that have left this node's world without ending.
     forgotten: Vec<ObjectId>,
     /// A *pass* writes all that had changed when it began. This is what is left of the present one.
@@ -109,7 +111,7 @@ impl Keeper {
         let deletions = contents.deletions.into_iter().filter(|(id, _)| !contents.objects.contains_key(id));
         deletions.for_each(|(id, proof)| world.deletions.note(id, proof));
         let mut holdings = Holdings::new(contents.resources, resources)?;
-        contents.objects.values().for_each(|record| holdings.follow(world.schema(), &[], record));
+        contents.objects.iter().for_each(|(&id, record)| holdings.follow(world.schema(), id, record));
         let inherited = |record| Entry { record, written: Vec::new(), is_inherited: true };
         Ok(Self {
             member: world.join("store"),
@@ -122,6 +124,7 @@ impl Keeper {
             schema_changes: world.schema_changes(),
             deletions_seen: world.deletions.total(),
             changed: HashSet::default(),
+            unclassed: HashSet::default(),
             forgotten: Vec::new(),
             passing: Vec::new(),
             passes: 0,
@@ -218,8 +221,9 @@ impl Keeper {
     }
 
     fn forget(&mut self, world: &World, id: ObjectId) {
-        if let Some(entry) = self.entries.remove(&id).filter(|entry| !entry.record.is_empty()) {
-            self.holdings.follow(world.schema(), &entry.record, &[]);
+        self.unclassed.remove(&id);
+        if self.entries.remove(&id).is_some_and(|entry| !entry.record.is_empty()) {
+            self.holdings.follow(world.schema(), id, &[]);
             self.forgotten.push(id);
         }
     }
@@ -256,6 +260,7 @@ impl Keeper {
         let mut batch = Batch::default();
         if std::mem::replace(&mut self.schema_changes, world.schema_changes()) != self.schema_changes {
             batch.classes = additions(world.schema(), &self.base);
+            self.passing.extend(self.unclassed.drain());
         }
         batch.deletions = world.deletions.since(&mut self.deletions_seen);
         batch
@@ -287,14 +292,17 @@ impl Keeper {
             self.forget(world, id);
             return 0;
         }
+        if object.classes().any(|class| world.schema().class(class).is_none()) {
+            self.unclassed.insert(id);
+        }
         let before = entry.record.clone();
         let Some(lack) = entry.capture(world, object, now) else {
             self.totals.refused += 1;
             return before.len();
         };
         world.deletions.forget(id);
+        self.holdings.follow(world.schema(), id, &entry.record);
         if entry.record != before {
-            self.holdings.follow(world.schema(), &before, &entry.record);
             batch.objects.push((id, Some(entry.record.clone())));
         }
         if let Some(record) = (lack.sets || !lack.values.is_empty()).then(|| decode(&entry.record)).flatten() {

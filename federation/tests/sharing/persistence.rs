@@ -337,3 +337,41 @@ fn any_order_of_restarts_ends_with_the_last_writes() {
         }
     }
 }
+
+#[test]
+fn the_resource_of_an_object_that_came_before_its_class_is_stored() {
+    use simfed_federation::replication::{Delegate, records};
+    use simfed_federation::resources::Resources;
+    use simfed_federation::schema::Module;
+    use simfed_federation::time::Time;
+
+    const FOM: &str = "<objectModel><objects><objectClass><name>HLAobjectRoot</name><objectClass><name>Chart</name>\
+        <attribute><name>Sheet</name><dataType>SimfedResourceId</dataType></attribute>\
+        </objectClass></objectClass></objects></objectModel>";
+    let (mut far, mut world, mut now) = (World::new(NodeId(9)), World::new(NodeId(1)), Time::ZERO);
+    let (mut resources, mut delegate) = (Resources::new(&mut world, 1 << 20), Delegate::new(&mut world));
+    let mut keeper = Keeper::new(&mut world, &mut resources, Contents::default()).unwrap();
+    let (sheet, module) = (resources.add(Bytes::from("a map")).unwrap(), Module::from_xml(FOM.as_bytes()).unwrap());
+
+    far.merge_modules([module.clone()]).unwrap();
+    let (maker, class) = (far.join("maker"), far.schema().object_class("Chart").unwrap().id);
+    far.publish(maker, class, None).and(far.publish(maker, PERSISTENT, None)).unwrap();
+    let chart = far.register(maker, Registration::of(class), now).unwrap();
+    far.attach(maker, chart, PERSISTENT, now).unwrap();
+    far.update(maker, chart, &[(AttributeId::of("Sheet"), &sheet.0)], now, now).unwrap();
+    let voices = Voices::from_iter([(far.node(), Voice { through: far.node(), is_stale: false })]);
+    delegate.speak_for(&mut world, None, voices, now);
+    let mut buffer = Vec::new();
+    let record = records::object(far.object(chart).unwrap(), &[], &mut buffer);
+    delegate.merge(&mut world, far.node(), 0, simfed_pdus::native::Record::Object(record), now);
+
+    let mut written = |world: &mut World| {
+        keeper.deliver(world, now);
+        now = keeper.batch_deadline();
+        let batch = keeper.take_batch(world, &mut resources, now).unwrap();
+        (batch.objects.len(), batch.resources.into_iter().map(|(id, _)| id).collect::<Vec<_>>())
+    };
+    assert_eq!(written(&mut world), (1, vec![]));
+    world.merge_modules([module]).unwrap();
+    assert_eq!(written(&mut world), (0, vec![sheet]));
+}
