@@ -66,9 +66,7 @@ impl World {
         if let Some(name) = new.name.filter(|name| self.reserver(name).is_some_and(|it| it != member)) {
             return Err(WorldError::NameInUse(name.to_owned()));
         }
-        if new.name.is_some_and(|name| name.len() > LONGEST_NAME) {
-            return Err(WorldError::TooLarge { what: "a name", most: LONGEST_NAME });
-        }
+        check_name(new.name)?;
         let federate = self.federate_id(member);
         let owner = Owner::Federate(federate);
         let mut object = Object::new(id, new.class, new.exercise, owner, federate, now);
@@ -335,4 +333,9 @@ pub(crate) fn borrowed(values: &OwnedValues) -> impl Iterator<Item = (AttributeI
 
 pub(super) fn check_size(what: &'static str, bytes: usize) -> Result<(), WorldError> {
     if bytes > MOST_VALUE_BYTES { Err(WorldError::TooLarge { what, most: MOST_VALUE_BYTES }) } else { Ok(()) }
+}
+
+pub(super) fn check_name(name: Option<&str>) -> Result<(), WorldError> {
+    let is_long = name.is_some_and(|name| name.len() > LONGEST_NAME);
+    if is_long { Err(WorldError::TooLarge { what: "a name", most: LONGEST_NAME }) } else { Ok(()) }
 }

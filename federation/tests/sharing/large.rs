@@ -102,3 +102,22 @@ fn a_backlog_in_the_pools_sockets_is_not_taken_for_loss() {
     assert_eq!((after.repairs, after.snapshots), (before.repairs, before.snapshots));
     assert!(after.slowdowns > before.slowdowns + 10, "the sender is slowed for as long as the backlog lasts");
 }
+
+#[test]
+fn another_nodes_names_are_held_to_the_same_length() {
+    use simfed_federation::replication::{Delegate, Merging, Rejection, records};
+    use simfed_federation::world::{LONGEST_NAME, Succession};
+    use simfed_pdus::native::{Object, Record};
+
+    let (mut far, mut world, now) = (World::new(NodeId(9)), World::new(NodeId(1)), Time::ZERO);
+    let (pilot, mut delegate, mut buffer) = (far.join("pilot"), Delegate::new(&mut world), Vec::new());
+    far.publish(pilot, class::AIRCRAFT, None).unwrap();
+    let new = Registration { succession: Succession::Orphan, ..Registration::of(class::AIRCRAFT) };
+    let jet = far.register(pilot, new, now).unwrap();
+    let outcomes = [LONGEST_NAME + 1, LONGEST_NAME].map(|length| {
+        let name = "x".repeat(length);
+        let record = Object { name: Some(&name), ..records::object(far.object(jet).unwrap(), &[], &mut buffer) };
+        (delegate.merge(&mut world, far.node(), 0, Record::Object(record), now), world.object_count())
+    });
+    assert_eq!(outcomes, [(Merging::Rejected(Rejection::NoRoom), 0), (Merging::Done, 1)]);
+}

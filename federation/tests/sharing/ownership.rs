@@ -462,3 +462,36 @@ fn after_a_partition_the_higher_epoch_wins_and_the_loser_is_told() {
         assert_eq!(case.net.world(owner).ownership_totals().conflicts, 1);
     });
 }
+
+#[test]
+fn requests_that_wait_are_bounded_in_bytes() {
+    let (mut world, now) = (World::new(NodeId(1)), simfed_federation::time::Time::ZERO);
+    let (owner, asker) = (world.join("owner"), world.join("asker"));
+    [owner, asker].into_iter().for_each(|member| world.publish(member, class::AIRCRAFT, None).unwrap());
+    let jet = world.register(owner, Registration::of(class::AIRCRAFT), now).unwrap();
+    let ask = |world: &mut World, bytes| {
+        world.end_turn();
+        world.acquire(asker, jet, Terms { tag: vec![0; bytes], ..Terms::default() }, now)
+    };
+    let open: Vec<_> = (0..8).map(|_| ask(&mut world, 8 << 20).unwrap()).collect();
+    let refusal = ask(&mut world, 1).unwrap_err().to_string();
+    assert_eq!(refusal, "the values and tags of all open requests can be at most 67108864 long");
+    ask(&mut world, 0).unwrap();
+
+    // Repeats are not counted twice, and another node finds no room until a request ends.
+    world.on_time(now + Duration::from_secs(3));
+    assert_eq!(world.waiting_requests(jet).count(), 9);
+    let mut delegate = simfed_federation::replication::Delegate::new(&mut world);
+    let by = FederateId { node: NodeId(2), number: 1 };
+    let (request, party) = (RequestId { by, number: 1 }, Some(Owner::Federate(by)));
+    let far = Negotiation { request, party, tag: vec![0], ..world.waiting_requests(jet).last().unwrap().clone() };
+    let mut is_queued = |world: &mut World| {
+        let mut buffer = Vec::new();
+        let record = simfed_federation::replication::records::negotiation(&far, &[], &mut buffer);
+        delegate.merge(world, by.node, 0, simfed_pdus::native::Record::Negotiation(record), now);
+        world.waiting_requests(jet).any(|it| it.request == request)
+    };
+    assert!(!is_queued(&mut world));
+    world.cancel(jet, open[0], now);
+    assert!(is_queued(&mut world));
+}

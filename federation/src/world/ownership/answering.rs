@@ -164,7 +164,6 @@ impl World {
         negotiation
             .attributes
             .retain(|&it| object.node_of(it) == self.node && Some(object.owner(it)) != party && known.contains(&it));
-        let (id, request) = (negotiation.object, negotiation.request);
         if negotiation.step == Move::Cancel {
             return self.answer(&negotiation, negotiation.attributes.clone(), Outcome::Cancelled, now);
         }
@@ -173,13 +172,15 @@ impl World {
         {
             return;
         }
-        let is_full = self.desk.claims.len() >= MOST_REQUESTS && !self.desk.claims.contains_key(&(id, request));
-        if is_full || !self.may_ask(&negotiation) {
-            return self.answer(&negotiation, negotiation.attributes.clone(), Outcome::Refused, now);
-        }
+        negotiation.attributes.sort_unstable();
+        negotiation.attributes.dedup();
+        negotiation.attributes.shrink_to_fit();
         if negotiation.attributes.is_empty() {
             negotiation.values.retain(|(id, _)| *id == WARRANTS);
             negotiation.tag = Vec::new();
+        }
+        if !self.may_ask(&negotiation) || !self.desk.makes_room_for(&negotiation) {
+            return self.answer(&negotiation, negotiation.attributes.clone(), Outcome::Refused, now);
         }
         self.queue(negotiation, now);
     }
@@ -332,6 +333,13 @@ fn moves_entity_state(object: &Object, claim: &Negotiation) -> bool {
 }
 
 impl Desk {
+    /// Says whether a claim fits. A repeat takes the place of the one before.
+    fn makes_room_for(&mut self, claim: &Negotiation) -> bool {
+        let key = (claim.object, claim.request);
+        let others = self.claims.iter().filter(|(other, _)| **other != key).map(|(_, other)| &other.negotiation);
+        (self.claims.len() < MOST_REQUESTS || self.claims.contains_key(&key)) && self.claimed_bytes.takes(claim, others)
+    }
+
     /// A cancellation that names no attribute is of them all.
     fn strike_from_claim(&mut self, cancel: &Negotiation) {
         let key = (cancel.object, cancel.request);

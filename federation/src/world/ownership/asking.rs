@@ -175,6 +175,9 @@ impl World {
         let request = self.next_request(member);
         let Terms { values, party, confirm, timeout, tag, .. } = terms;
         let negotiation = Negotiation { object: id, request, step, attributes, party, outcome: None, values, tag };
+        if !self.desk.asked_bytes.takes(&negotiation, self.desk.asked.values().map(|asked| &asked.negotiation)) {
+            return Err(WorldError::TooLarge { what: "the values and tags of all open requests", most: MOST_REQUEST_BYTES });
+        }
         let deadline = now + timeout;
         let asked = Asked {
             member,

@@ -21,6 +21,8 @@ use crate::time::Time;
 
 /// The most requests that a node's federates may have open, and the most that it queues for them.
 pub(super) const MOST_REQUESTS: usize = 65_536;
+/// The most bytes of values and tags in each of the two.
+const MOST_REQUEST_BYTES: usize = 64 << 20;
 /// An acquisition is repeated this often, in case it was lost or its attributes have changed hands.
 const REPEAT_AFTER: Duration = Duration::from_secs(2);
 /// A queued acquisition that is not repeated is forgotten, as when its asker has died.
@@ -93,6 +95,10 @@ impl Negotiation {
         self.tag == TO_STAND_IN
     }
 
+    fn bytes(&self) -> usize {
+        self.values.iter().map(|value| size_of_val(value) + value.1.len()).sum::<usize>() + self.tag.len()
+    }
+
     /// A move that carries nothing but attributes.
     fn bare(&self, step: Move, attributes: Vec<AttributeId>, outcome: Option<Outcome>) -> Self {
         Self {
@@ -160,10 +166,30 @@ struct Claim {
     expires: Time,
 }
 
+/// No less than the bytes in a table's requests. They shrink and end in many ways, so they are counted again only when
+/// there seems to be no room.
+#[derive(Debug)]
+struct Load(usize);
+
+impl Load {
+    /// Adds a request to the `others`, if there is room.
+    fn takes<'a>(&mut self, request: &Negotiation, others: impl Iterator<Item = &'a Negotiation>) -> bool {
+        let bytes = request.bytes();
+        if self.0 + bytes > MOST_REQUEST_BYTES {
+            self.0 = others.map(Negotiation::bytes).sum();
+        }
+        let has_room = self.0 + bytes <= MOST_REQUEST_BYTES;
+        self.0 += if has_room { bytes } else { 0 };
+        has_room
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Desk {
     asked: BTreeMap<(ObjectId, RequestId), Asked>,
     claims: BTreeMap<(ObjectId, RequestId), Claim>,
+    asked_bytes: Load,
+    claimed_bytes: Load,
     counter: u64,
     /// Nothing is due before this.
     pub deadline: Time,
@@ -175,6 +201,8 @@ impl Default for Desk {
         Self {
             asked: BTreeMap::new(),
             claims: BTreeMap::new(),
+            asked_bytes: Load(0),
+            claimed_bytes: Load(0),
             counter: 0,
             deadline: Time::NEVER,
             totals: OwnershipTotals::default(),

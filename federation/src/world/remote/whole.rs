@@ -8,6 +8,7 @@ use crate::rights::WARRANTS;
 use crate::rpr::attribute::{PRIVILEGE_TO_DELETE, SPATIAL};
 use crate::schema::{AttributeId, ClassId};
 use crate::time::Time;
+use crate::world::changes::check_name;
 use crate::world::dates::{self, DATES};
 use crate::world::journal::{Payload, Rank, What};
 use crate::world::ownership::Before;
@@ -44,6 +45,7 @@ impl World {
         {
             return Err(WorldError::TooLarge { what: "an object's attributes", most: MOST_ATTRIBUTES });
         }
+        check_name(record.name)?;
         let stated = tenures_in(record);
         let theirs = vacated(&stated, is_alive);
         let (is_new, voices) = (known.is_none(), self.voices.clone());
