@@ -20,6 +20,10 @@ impl Disk {
         Self(Arc::new(Mutex::new(file)))
     }
 
+    pub fn clear(&self) -> io::Result<()> {
+        lock(&self.0).set_len(0)
+    }
+
     fn at(&self, offset: u64) -> io::Result<MutexGuard<'_, File>> {
         let mut file = lock(&self.0);
         file.seek(SeekFrom::Start(offset)).map(|_| file)

@@ -54,17 +54,29 @@ impl StoreFile {
     }
 
     fn create(path: &Path) -> Result<(Self, Contents), Fault> {
-        let file = match File::create_new(path) {
+        // It gets its name only when it is whole, or a crash now would leave what passes for a damaged store.
+        let draft = path.with_added_extension("simfed-draft");
+        let file = match OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&draft) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(Fault::Io("its folder is missing".into())),
-            created => created?,
+            opened => opened?,
         };
-        let created = Self::locked(path, file).and_then(|mut file| file.try_commit(&[]).map(|()| file));
-        // What is there now is ours and holds nothing, and would be taken for a damaged store.
-        let created = created.inspect_err(|_| drop(std::fs::remove_file(path)))?;
+        let mut created = Self::locked(path, file)?;
+        created.begin(&draft).inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
         // The name must survive a power cut too. Not every system can sync a folder.
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok((created, Contents::default()))
+    }
+
+    /// Makes an empty store of the draft. Its lock keeps other gateways from taking the name meanwhile.
+    fn begin(&mut self, draft: &Path) -> Result<(), Fault> {
+        match self.path.symlink_metadata() {
+            Ok(found) if found.is_symlink() => return Err(Fault::Io("it is a link to nothing".into())),
+            Ok(_) => return Err(Fault::InUse),
+            Err(_) => self.disk.clear()?,
+        }
+        self.try_commit(&[])?;
+        Ok(std::fs::rename(draft, &self.path)?)
     }
 
     fn load(path: &Path, file: File) -> Result<(Self, Contents), Fault> {

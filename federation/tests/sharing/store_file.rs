@@ -152,3 +152,16 @@ fn changes_merge_until_they_are_due() {
     node.close();
     assert_eq!(Node::open(&path, world()).unwrap().states(), [&b"first"[..], &999u32.to_be_bytes()]);
 }
+
+#[test]
+fn a_crash_while_the_file_is_first_made_costs_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("world.redb");
+    fs::write(folder.path().join("world.redb.simfed-draft"), [7; 5000]).unwrap();
+    let mut node = Node::open(&path, world()).unwrap();
+    node.add(b"kept");
+    assert!(matches!(Node::open(&path, world()), Err(Fault::InUse)));
+    node.close();
+    assert_eq!(Node::open(&path, world()).unwrap().states(), [b"kept"]);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
