@@ -3,6 +3,38 @@
 //! [`Codelets`] is a federate, driven like a bridge. It decides which codelets run on this node, and never runs one
 //! itself: it gathers a batch for the scripts' thread, and applies that thread's report, both in short steps between
 //! which forwarding goes on. One batch is under way at a time, so a virtual clock gives the same result every time.
+//!
+//! ```
+//! use simfed_federation::codelets::{Codelets, ScriptFile, Seed, Settings};
+//! use simfed_federation::resources::Resources;
+//! use simfed_federation::time::Time;
+//! use simfed_federation::vocabulary::{RunsOn, class};
+//! use simfed_federation::world::{NodeId, World};
+//!
+//! let script = ScriptFile { name: "hello.luau".into(), source: "print('hello from', host.name)".into() };
+//! let seed = Seed {
+//!     host: "harbour".into(),
+//!     class: class::NODE,
+//!     values: Vec::new(),
+//!     exercise: 1,
+//!     is_persistent: false,
+//!     script: script.clone(),
+//!     runs_on: RunsOn::Owner,
+//!     arguments: String::new(),
+//! };
+//! let (mut world, now) = (World::new(NodeId::random()), Time::ZERO);
+//! let mut resources = Resources::new(&mut world, Resources::ROOM);
+//! let settings = Settings { files: vec![script], seeds: vec![seed], ..Settings::default() };
+//! let mut codelets = Codelets::new(&mut world, &mut resources, settings);
+//!
+//! codelets.begin(&world);
+//! while codelets.next_deadline() <= now {
+//!     codelets.on_time(&mut world, &mut resources, now);
+//!     codelets.deliver(&mut world, &resources);
+//!     world.end_turn();
+//! }
+//! assert_eq!(codelets.take_news()[0].text, "hello from harbour");
+//! ```
 
 mod actions;
 mod exchange;

@@ -2,6 +2,25 @@
 //!
 //! [`Resources`] is a federate like any other. It speaks in interactions, so it reaches as far as the world does.
 //! `docs/resources.md` is the manual.
+//!
+//! ```
+//! use simfed_federation::resources::{Bytes, Resources};
+//! use simfed_federation::time::Time;
+//! use simfed_federation::world::{NodeId, World};
+//! use std::task::Poll;
+//!
+//! let mut world = World::new(NodeId::random());
+//! let [mut holder, mut seeker] = [(); 2].map(|()| Resources::new(&mut world, Resources::ROOM));
+//! let id = holder.add(Bytes::from("a model"))?;
+//!
+//! assert!(seeker.fetch(id).is_pending());
+//! for _ in 0..3 {
+//!     seeker.deliver(&mut world, Time::ZERO);
+//!     holder.deliver(&mut world, Time::ZERO);
+//! }
+//! assert_eq!(seeker.fetch(id), Poll::Ready(Ok(Bytes::from("a model"))));
+//! # Ok::<(), simfed_federation::resources::ResourceError>(())
+//! ```
 
 mod fetch;
 mod shelf;

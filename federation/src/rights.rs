@@ -1,6 +1,28 @@
 //! Users, their keys and signatures, and the rules of a protected subtree. `docs/rights.md` is the manual.
 //!
 //! The [world](crate::world::World::act_as) applies them, to its own federates and to what other nodes send.
+//!
+//! ```
+//! use simfed_federation::rights::{Right, Rules, UserKey};
+//! use simfed_federation::time::Time;
+//! use simfed_federation::vocabulary::{class, typed};
+//! use simfed_federation::world::{NodeId, Registration, World};
+//!
+//! let (mut world, now) = (World::new(NodeId::random()), Time::ZERO);
+//! let (alice, bob) = (UserKey::generate(), UserKey::generate().user());
+//! let rules = Rules { administer: vec![alice.user()], extend: vec![bob], ..Rules::default() };
+//!
+//! let builder = world.join("builder");
+//! world.act_as(builder, Some(alice));
+//! world.publish(builder, class::NODE, None)?;
+//! world.publish(builder, class::RIGHTS, None)?;
+//! let range = world.register(builder, Registration::of(class::NODE), now)?;
+//! world.attach(builder, range, class::RIGHTS, now)?;
+//! world.update(builder, range, &[(typed::RULES.id, &typed::RULES.encode(&rules))], now, now)?;
+//!
+//! assert!(world.permits(bob, range, Right::Extend) && !world.permits(bob, range, Right::Change));
+//! # Ok::<(), simfed_federation::world::WorldError>(())
+//! ```
 
 mod signature;
 mod user;

@@ -5,6 +5,35 @@
 //!
 //! Whoever drives the world calls [`Store::deliver`] before each [`World::end_turn`], and [`Store::on_time`] at the
 //! [next deadline](Store::next_deadline).
+//!
+//! ```
+//! use simfed_federation::resources::Resources;
+//! use simfed_federation::store::{Company, Store};
+//! use simfed_federation::time::Time;
+//! use simfed_federation::vocabulary::class::{NODE, PERSISTENT};
+//! use simfed_federation::world::{NodeId, Registration, World};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let (path, now) = (folder.path().join("world.redb"), Time::ZERO);
+//! let start = || {
+//!     let mut world = World::new(NodeId::random());
+//!     let mut resources = Resources::new(&mut world, Resources::ROOM);
+//!     Store::open(&path, &mut world, &mut resources).map(|store| (store, world, resources))
+//! };
+//!
+//! let (store, mut world, mut resources) = start()?;
+//! let builder = world.join("builder");
+//! world.publish(builder, NODE, None)?;
+//! world.publish(builder, PERSISTENT, None)?;
+//! let harbour = world.register(builder, Registration::of(NODE), now)?;
+//! world.attach(builder, harbour, PERSISTENT, now)?;
+//! store.close(&mut world, &mut resources, now)?;
+//!
+//! let (mut store, mut world, mut resources) = start()?;
+//! store.on_time(&mut world, &mut resources, Company::Met(None), now);
+//! assert!(world.object(harbour).is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod backend;
 mod entry;

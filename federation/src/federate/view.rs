@@ -85,7 +85,8 @@ impl View {
         self.objects.resize(world.slots().max(self.objects.len()), None);
         for slot in mailbox.marked.ones() {
             let is_in_scope = |object| world.is_in_scope(*member, object);
-            let current = world.object_at(slot).filter(|object| is_in_scope(object) || object.is_partly_owned_by(self.me));
+            let current =
+                world.object_at(slot).filter(|object| is_in_scope(object) || object.is_partly_owned_by(self.me));
             // No notice comes when another's object that is out of scope changes or ends.
             if current.is_some_and(|it| !is_in_scope(it) && !it.is_held_by(self.me, PRIVILEGE_TO_DELETE)) {
                 unwatched.push(slot);

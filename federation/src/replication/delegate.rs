@@ -246,8 +246,7 @@ impl Delegate {
     }
 
     fn notice_vacancies(&mut self, world: &World, slot: usize, now: Time) {
-        let vacant =
-            world.object_at(slot).filter(|object| object.tenures().has_vacancy());
+        let vacant = world.object_at(slot).filter(|object| object.tenures().has_vacancy());
         self.claims.extend(vacant.map(|object| (now + CLAIM_AFTER, object.id())));
     }
 

@@ -9,7 +9,8 @@ use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::AttributeId;
 use crate::time::Time;
 use crate::world::{
-    Negotiation, NodeId, Object, ObjectId, Origin, Owner, Removal, Tenure, Tenures, Unmerged, World, has_died, tenures_in, vacated,
+    Negotiation, NodeId, Object, ObjectId, Origin, Owner, Removal, Tenure, Tenures, Unmerged, World, has_died,
+    tenures_in, vacated,
 };
 
 impl Replica {

@@ -10,6 +10,43 @@
 //! 4. [`transmit`](Replica::transmit), and listen to the [`groups`](Replica::groups).
 //!
 //! `docs/native-protocol.md` specifies what is sent, and why the worlds converge.
+//!
+//! ```
+//! use simfed_federation::replication::{Replica, Settings};
+//! use simfed_federation::rpr::class::AIRCRAFT;
+//! use simfed_federation::time::Time;
+//! use simfed_federation::world::{NodeId, Registration, World};
+//! use std::time::Duration;
+//!
+//! let mut now = Time::ZERO + Duration::from_secs(1);
+//! let mut nodes = [1, 2].map(|id| {
+//!     let mut world = World::new(NodeId(id));
+//!     (Replica::new(&mut world, Settings::default(), now), world)
+//! });
+//! let world = &mut nodes[0].1;
+//! let pilot = world.join("pilot");
+//! world.publish(pilot, AIRCRAFT, None)?;
+//! let jet = world.register(pilot, Registration::of(AIRCRAFT), now)?;
+//!
+//! // A list stands for the network, and the clock is virtual.
+//! let mut in_flight: Vec<Vec<u8>> = Vec::new();
+//! for _ in 0..500 {
+//!     now += Duration::from_millis(1);
+//!     let arrived = std::mem::take(&mut in_flight);
+//!     for (replica, world) in &mut nodes {
+//!         arrived.iter().for_each(|datagram| replica.receive(world, datagram, now));
+//!         replica.on_time(world, now);
+//!         replica.deliver(world, now);
+//!         world.end_turn();
+//!         replica.transmit(world, now, |_group, datagram| {
+//!             in_flight.push(datagram.to_vec());
+//!             true
+//!         });
+//!     }
+//! }
+//! assert_eq!(nodes[1].1.object(jet).unwrap().keeper(), NodeId(1));
+//! # Ok::<(), simfed_federation::world::WorldError>(())
+//! ```
 
 mod authentication;
 mod classes;

@@ -212,7 +212,8 @@ impl World {
         let object = self.existing(id)?;
         self.owned(self.federate_id(member), object, PRIVILEGE_TO_DELETE)?;
         let slot = object.slot();
-        match self.warrant_for(member, id, super::persistence::DELETION)?.filter(|_| self.is_deleted_by_warrant(object)) {
+        match self.warrant_for(member, id, super::persistence::DELETION)?.filter(|_| self.is_deleted_by_warrant(object))
+        {
             Some(proof) => self.with_tag(&proof.to_bytes(), |world| world.remove(member, slot, Removal::Deleted, now)),
             None => self.remove(member, slot, Removal::Deleted, now),
         }

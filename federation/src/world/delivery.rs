@@ -97,4 +97,3 @@ impl Change {
         self.through == member && !matches!(self.what, What::Removal { .. })
     }
 }
-

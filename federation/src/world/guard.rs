@@ -86,7 +86,8 @@ impl World {
 
     /// The object whose rules stand in the user's way.
     fn objector(&self, user: User, id: ObjectId, right: Right) -> Option<ObjectId> {
-        let denies = |right| move |id: &ObjectId| self.tree.rules.get(id).is_some_and(|it| !it.value.allow(user, right));
+        let denies =
+            |right| move |id: &ObjectId| self.tree.rules.get(id).is_some_and(|it| !it.value.allow(user, right));
         let lineage = self.tree.lineage(id);
         let objector = lineage.clone().find(denies(right))?;
         // Those who may only add go on changing what they added.

@@ -242,4 +242,3 @@ fn opaque<'a>(object: &Object, update: Update<'a>) -> Interaction<'a> {
         content,
     }
 }
-

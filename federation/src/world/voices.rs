@@ -152,8 +152,14 @@ mod tests {
         let is_taken = |world: &mut World, gateway, version: u8| {
             let (value, mut buffer) = ([version], Vec::new());
             let values = Values::new([(MARKING.0, &value[..])], &mut buffer);
-            let update =
-                native::Update { object: jet, version: version.into(), time: 0, is_event: false, values, tag: Bytes(&[]) };
+            let update = native::Update {
+                object: jet,
+                version: version.into(),
+                time: 0,
+                is_event: false,
+                values,
+                tag: Bytes(&[]),
+            };
             world.merge_update(origin(gateway), &update, false).unwrap();
             *world.object(jet).unwrap().value(MARKING).unwrap() == value
         };

@@ -79,7 +79,8 @@ fn a_node_without_the_key_cannot_keep_the_first_that_has_it_from_starting() {
         let first =
             join("first", stray.addresses(), |config| config.settings.key = Key::from_secret(b"a secret of this test"));
         assert!(first.federates().is_empty());
-        let warning = change_where(&first, |it| if let Change::Warning(text) = it { Some(text.to_owned()) } else { None });
+        let warning =
+            change_where(&first, |it| if let Change::Warning(text) = it { Some(text.to_owned()) } else { None });
         assert!(warning.contains("another key, or none"), "{warning}");
     }
 }

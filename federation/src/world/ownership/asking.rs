@@ -176,7 +176,10 @@ impl World {
         let Terms { values, party, confirm, timeout, tag, .. } = terms;
         let negotiation = Negotiation { object: id, request, step, attributes, party, outcome: None, values, tag };
         if !self.desk.asked_bytes.takes(&negotiation, self.desk.asked.values().map(|asked| &asked.negotiation)) {
-            return Err(WorldError::TooLarge { what: "the values and tags of all open requests", most: MOST_REQUEST_BYTES });
+            return Err(WorldError::TooLarge {
+                what: "the values and tags of all open requests",
+                most: MOST_REQUEST_BYTES,
+            });
         }
         let deadline = now + timeout;
         let asked = Asked {

@@ -71,7 +71,9 @@ impl World {
         }
         let slot = match known {
             Some(object) => object.slot(),
-            None => self.store.insert(Object { stamped_as_of: self.revoicings.count, ..shell(record, &theirs, origin.now) })?,
+            None => self
+                .store
+                .insert(Object { stamped_as_of: self.revoicings.count, ..shell(record, &theirs, origin.now) })?,
         };
         let size = record.pdus.0.len() + record.values.iter().map(|(_, value)| value.len()).sum::<usize>();
         if let Err(full) = self.store.has_room_for(size.saturating_sub(self.store.at(slot).stored_bytes())) {
