@@ -10,6 +10,7 @@ use crate::rpr;
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::{AttributeId, Schema};
 use crate::time::Time;
+use crate::vocabulary::attribute::TRANSFORM;
 use crate::world::{FederateId, Object, ObjectId, Removal};
 
 #[derive(Clone, Debug, Default)]
@@ -87,8 +88,10 @@ impl View {
             let is_in_scope = |object| world.is_in_scope(*member, object);
             let current =
                 world.object_at(slot).filter(|object| is_in_scope(object) || object.is_partly_owned_by(self.me));
-            // No notice comes when another's object that is out of scope changes or ends.
-            if current.is_some_and(|it| !is_in_scope(it) && !it.is_held_by(self.me, PRIVILEGE_TO_DELETE)) {
+            // Out of scope, no notice comes when another's object changes or ends, or when a parent carries our own.
+            let changes_by_itself =
+                |it: &Object| !it.is_held_by(self.me, PRIVILEGE_TO_DELETE) || it.value(TRANSFORM).is_some();
+            if current.is_some_and(|it| !is_in_scope(it) && changes_by_itself(it)) {
                 unwatched.push(slot);
             }
             match (&mut self.objects[slot], current) {
