@@ -32,7 +32,7 @@ fn as_tshark_reads(directory: &Path, file: &str) -> Vec<String> {
 fn we_read_what_wiresharks_programs_write() {
     let directory = tempfile::tempdir().unwrap();
     let directory = directory.path();
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus/captures");
+    let corpus = Path::new(&std::env::var("SIMFED_CORPUS").unwrap()).join("captures");
     fs::copy(corpus.join("vrforces-v7-turn.pcap"), directory.join("turn.pcap")).unwrap();
     fs::write(directory.join("hex"), "0000 01 02 03\n0000 04 05 06 07 08\n").unwrap();
     run(

@@ -48,7 +48,7 @@ pub enum PlaybackError {
 ///     send = ["239.1.2.4:3000"]
 ///     forward = 'pdu in ["Fire", "Detonation"]'
 /// "#;
-/// # let capture = concat!(env!("CARGO_MANIFEST_DIR"), "/../captures/samples/skirmish.pcap");
+/// # let capture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/skirmish.pcap");
 /// let mut playback = Playback::new(&config.parse()?);
 /// playback.play("range", capture)?;
 ///

@@ -173,7 +173,7 @@ fn json_with_names_reads_back_as_the_same_pdu() {
 fn every_name_in_the_corpus_belongs_to_a_field_of_the_json() {
     let (mut writer, mut count) = (JsonNames::new(Names::builtin()), 0);
     for folder in ["dis6", "dis7"] {
-        let folder = format!("{}/../../shared/corpus/pdus/{folder}", env!("CARGO_MANIFEST_DIR"));
+        let folder = format!("{}/pdus/{folder}", std::env::var("SIMFED_CORPUS").unwrap());
         for file in std::fs::read_dir(folder).unwrap() {
             let pdu = PduView::new(&std::fs::read(file.unwrap().path()).unwrap()).unwrap().decode().unwrap();
             let (json, mut names) = (serde_json::to_value(&pdu).unwrap(), Vec::new());

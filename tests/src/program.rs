@@ -14,9 +14,9 @@ fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests live in the workspace")
 }
 
-/// Where the corpus of other people's traffic lies, if it is there: beside the checkout.
+/// Where the corpus of other people's traffic lies, if it is there. `.cargo/config.toml` says.
 pub fn corpus_root() -> PathBuf {
-    workspace().join("../shared/corpus")
+    env!("SIMFED_CORPUS").into()
 }
 
 /// A file or folder of the corpus, which must exist.

@@ -112,14 +112,3 @@ fn a_filter_is_its_text_in_serde() {
     assert_eq!(serde_json::from_value::<Filter>(source.into()).unwrap().to_string(), source);
     assert!(serde_json::from_value::<Filter>("marking".into()).unwrap_err().to_string().starts_with("column 8"));
 }
-
-#[test]
-fn the_manuals_examples_are_valid() {
-    let manual = include_str!("../../../docs/filters.md");
-    let blocks = manual.split("```filter\n").skip(1).map(|block| block.split("```").next().unwrap());
-    let examples: Vec<_> = blocks.flat_map(str::lines).collect();
-    assert!(examples.len() > 5);
-    for example in examples {
-        assert_eq!(filter(example).check(&Default::default()), Ok(()), "{example}");
-    }
-}

@@ -1,10 +1,8 @@
 //! The schema and the RPR mapping, through their public interface.
 
-mod corpus;
 mod entities;
 mod interactions;
 mod merging;
-mod other_families;
 mod structs;
 mod values;
 mod xml;

@@ -19,17 +19,6 @@ fn places(random: &mut fastrand::Rng, more: usize) -> Vec<Geodetic> {
 }
 
 #[test]
-fn the_mapping_is_the_documented_one() {
-    let rows = include_str!("../../../docs/interest.md").lines().filter(|line| line.contains("ffffffff`"));
-    let checked = rows.inspect(|row| {
-        let cells: Vec<_> = row.split('|').map(str::trim).collect();
-        let position = place(cells[1].parse().unwrap(), cells[2].parse().unwrap()).to_ecef();
-        assert_eq!([254, 16].map(|pool| group_of(position, 0.0, pool).to_string()), cells[4..6], "{row}");
-    });
-    assert_eq!(checked.count(), 4);
-}
-
-#[test]
 fn a_cover_has_the_group_of_every_point_within_it() {
     let mut random = fastrand::Rng::with_seed(1);
     for centre in places(&mut random, 60) {

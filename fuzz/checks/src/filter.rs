@@ -8,7 +8,7 @@ use simfed_pdus::dis::{PduType, PduView};
 
 use crate::{check_message, dis};
 
-const MANUAL: &str = include_str!("../../../docs/filters.md");
+const MANUAL: &str = include_str!("linked/filters.md");
 const FILTERS: &str = r#"version >= 6 and exercise not in [1, 2] or site < 3 and application != 4 and entity > 5
 kind == "life form" or category == 1 or subcategory <= 2 or specific == 3 or extra == 4 or deactivated == false
 latitude > -1e1 and longitude <= 180 and height < 2nm and speed > 3km/h and not (not frozen)

@@ -6,8 +6,8 @@ use simfed_federation::schema::{Module, Schema};
 
 use crate::{check_message, steps, values};
 
-pub const DEPOT: &str = include_str!("../../../federation/tests/schema/depot.xml");
-const FLEET: &str = include_str!("../../../tests/tests/hla/fleet.xml");
+pub const DEPOT: &str = include_str!("linked/depot.xml");
+const FLEET: &str = include_str!("linked/fleet.xml");
 
 /// It is a small part of the built-in schema, and so much faster to merge into.
 static PREDEFINED: LazyLock<Schema> = LazyLock::new(Schema::predefined);

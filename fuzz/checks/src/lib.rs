@@ -9,7 +9,7 @@ mod hla;
 mod json;
 mod native;
 mod node;
-#[path = "../../../pdus/tests/dis/samples/mod.rs"]
+#[path = "linked/samples/mod.rs"]
 #[expect(dead_code, reason = "the codec's tests use the rest")]
 mod samples;
 mod steps;

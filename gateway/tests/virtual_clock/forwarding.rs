@@ -5,7 +5,7 @@ use simfed_pdus::dis::*;
 
 use crate::rig::*;
 
-const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../captures/samples/skirmish.pcap");
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/skirmish.pcap");
 
 #[test]
 fn a_capture_leaves_as_it_came_and_the_same_every_time() {

@@ -11,7 +11,7 @@ use crate::decode;
 fn every_corpus_pdu_encodes_to_its_own_bytes() {
     let (mut standard, mut remarks) = (0, Vec::new());
     for folder in ["dis6", "dis7"] {
-        for file in fs::read_dir(format!("{}/../../shared/corpus/pdus/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
+        for file in fs::read_dir(format!("{}/pdus/{folder}", std::env::var("SIMFED_CORPUS").unwrap())).unwrap() {
             let file = file.unwrap();
             let (name, datagram) = (file.file_name().into_string().unwrap(), fs::read(file.path()).unwrap());
             assert!(looks_like_dis(&datagram), "{name}");

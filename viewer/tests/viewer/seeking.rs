@@ -148,7 +148,7 @@ fn damaged_pdus_and_impossible_numbers_stop_nothing() {
 #[test]
 #[ignore = "needs the corpus"]
 fn vr_forces_captures_show_their_entities_and_shots() {
-    let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/corpus/captures");
+    let corpus = std::env::var("SIMFED_CORPUS").unwrap() + "/captures";
     // The battle has 22, but its times are whole seconds, and the missile 1:3001:84 comes and goes within one.
     for (name, entities, shots) in [("v5-battle", 21, 15), ("v5-duel", 3, 1), ("v7-block", 1, 0)] {
         let reader = Reader::open(format!("{corpus}/vrforces-{name}.pcap")).unwrap();

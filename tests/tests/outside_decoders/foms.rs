@@ -1,15 +1,13 @@
 //! Our names, encodings and mapping against the published FOMs and real traffic.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use simfed_captures::Reader;
 use simfed_federation::rpr::{self, Directory, Key, Kind, class};
-use simfed_federation::schema::{Module, Schema, TypeKind};
+use simfed_federation::schema::{Attribute, Module, Schema, TypeKind};
 use simfed_pdus::dis::{EntityStateView, frames};
-
-use crate::{assert_fails, bytes, of_type};
 
 /// A world in which every entity exists, and has its id for a name.
 pub struct Everyone;
@@ -33,10 +31,16 @@ impl Directory for Everyone {
 }
 
 pub fn files(folder: &str) -> Vec<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus").join(folder);
+    let folder = simfed_tests::corpus(folder);
     let mut files: Vec<_> = fs::read_dir(folder).expect("the corpus").map(|entry| entry.unwrap().path()).collect();
     files.sort();
     files
+}
+
+/// An attribute of a data type that the schema has.
+fn of_type(schema: &Schema, data_type: &str) -> Attribute {
+    let spatial = schema.object_class("BaseEntity").unwrap().attribute("Spatial").unwrap();
+    Attribute { data_type: data_type.into(), ..spatial.clone() }
 }
 
 fn modules(folder: &str) -> Vec<Module> {
@@ -93,7 +97,7 @@ fn every_fom_merges_in_any_order_and_every_type_has_a_default_that_survives_json
 
         let attributes = schema.classes().flat_map(|class| class.attributes().cloned());
         let mut defaults = std::collections::BTreeMap::new();
-        for attribute in attributes.chain(once.data_types.iter().map(|data_type| of_type(&data_type.name))) {
+        for attribute in attributes.chain(once.data_types.iter().map(|data_type| of_type(&schema, &data_type.name))) {
             let default = schema.default_value(&attribute).unwrap();
             let text = schema.to_json(&attribute, &default).unwrap().to_string();
             assert_eq!(schema.from_json(&attribute, &serde_json::from_str(&text).unwrap()).unwrap(), default, "{text}");
@@ -108,19 +112,17 @@ fn every_fom_merges_in_any_order_and_every_type_has_a_default_that_survives_json
 #[ignore = "needs the corpus"]
 fn a_lengthless_array_within_a_record_is_counted_by_its_sibling() {
     let schema = real_rpr();
-    let silent = of_type("SilentEntityStructLengthlessArray");
-    let two = bytes("0005 0001 010100e101010300 00000018  0002 0000 010200e101030300");
+    let silent = of_type(&schema, "SilentEntityStructLengthlessArray");
+    let two = hex::decode("0005 0001 010100e101010300 00000018  0002 0000 010200e101030300".replace(' ', "")).unwrap();
     let mut value = schema.to_json(&silent, &two).unwrap();
     assert_eq!([&value[0]["EntityAppearance"], &value[1]["EntityAppearance"]], [&json!([24]), &json!([])]);
     assert_eq!(schema.from_json(&silent, &value).unwrap(), two);
     value[1]["NumberOfAppearanceRecords"] = json!(2);
-    assert_fails(
-        schema.from_json(&silent, &value),
-        "[1].EntityAppearance: has 0 elements, but NumberOfAppearanceRecords",
-    );
+    let refusal = schema.from_json(&silent, &value).unwrap_err().to_string();
+    assert!(refusal.contains("[1].EntityAppearance: has 0 elements, but NumberOfAppearanceRecords"), "{refusal}");
 
-    let antenna = bytes("00000001 3f800000 3f800000 3f800000 3f800000 01000000");
-    let value = schema.to_json(&of_type("SphericalHarmonicAntennaStruct"), &antenna).unwrap();
+    let antenna = hex::decode("00000001 3f800000 3f800000 3f800000 3f800000 01000000".replace(' ', "")).unwrap();
+    let value = schema.to_json(&of_type(&schema, "SphericalHarmonicAntennaStruct"), &antenna).unwrap();
     assert_eq!(value["Coefficients"], json!([1.0, 1.0, 1.0, 1.0]));
 }
 

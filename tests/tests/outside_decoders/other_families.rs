@@ -12,7 +12,7 @@ use simfed_federation::schema::{AttributeId, Schema};
 use simfed_federation::time::Time;
 use simfed_pdus::dis::{AntennaPattern, Body, Modulation, PduType, PduView, SimulationAddress, frames};
 
-use crate::corpus::{Everyone, files, real_rpr};
+use crate::foms::{Everyone, files, real_rpr};
 
 /// The corpus's PDUs of these families, each with the name of its file.
 fn pdus() -> Vec<(String, Vec<u8>)> {

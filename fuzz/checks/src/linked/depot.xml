@@ -1,0 +1,1 @@
+../../../../federation/tests/schema/depot.xml

@@ -1,0 +1,1 @@
+../../../../tests/tests/hla/fleet.xml
