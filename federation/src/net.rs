@@ -2,7 +2,8 @@
 //!
 //! A [`Listener`] fills an [`Inbox`] with whatever has arrived, and an [`Outbox`] is sent through one or more
 //! [`Sender`]s. Both have a blocking form and a `poll_` form for tokio, and neither allocates per datagram.
-//! Linux moves a whole batch in one system call; other Unix systems take one call per datagram.
+//! Linux moves a whole batch in one system call; other Unix systems take one call per datagram, and so does
+//! Linux if the environment has `SIMFED_PORTABLE_UDP`.
 //!
 //! ```
 //! use simfed_federation::net::{Inbox, Listener, Outbox, Sender};

@@ -205,7 +205,8 @@ impl Interfaces {
         let source = routed_source(destination).map_err(|error| no_route(&error))?;
         // A route may borrow its source from another device, as one that keeps multicast on loopback does.
         #[cfg(target_os = "linux")]
-        if let Some(index) = super::linux::routed_device(destination)
+        if !*super::portable::IS_CHOSEN
+            && let Some(index) = super::linux::routed_device(destination)
             && let Some(interface) = self.address_on(index, ip, |it| it.address() == source)
         {
             return Ok(interface);

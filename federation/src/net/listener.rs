@@ -61,7 +61,7 @@ impl Listener {
         } else {
             Some(interfaces.owner(choice, address)?)
         };
-        let options = Options { timestamps: true, batched: true };
+        let options = Options { timestamps: true, batched: !*portable::IS_CHOSEN };
         let shared = addressing != Addressing::Unicast || ip.is_unspecified();
         let mut endpoints = vec![Endpoint::open(address, interface.as_ref(), shared, options)?];
         if let (Addressing::Broadcast, Some(interface)) = (addressing, &interface) {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, UdpSocket};
 use std::os::fd::AsRawFd;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::io::Interest;
@@ -11,6 +11,9 @@ use tokio::io::unix::AsyncFd;
 
 use super::Inbox;
 use super::inbox::{Message, SLOT_SIZE};
+
+/// Whether every socket of the process takes this path on Linux too.
+pub(super) static IS_CHOSEN: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SIMFED_PORTABLE_UDP").is_some());
 
 /// Fills the inbox, or ends with `WouldBlock` when nothing more is waiting.
 pub(super) fn receive(socket: &UdpSocket, destination: IpAddr, inbox: &mut Inbox) -> io::Result<()> {

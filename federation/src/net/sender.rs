@@ -84,7 +84,7 @@ impl Sender {
         let (socket, local_address) = bind(destination, addressing, &interface, ttl, named.is_none())?;
         Ok(Self {
             #[cfg(target_os = "linux")]
-            batcher: Some(linux::Batcher::new(&socket, named)),
+            batcher: (!*portable::IS_CHOSEN).then(|| linux::Batcher::new(&socket, named)),
             named,
             readiness: None,
             socket: Arc::new(socket),
