@@ -1,12 +1,13 @@
 //! The command line.
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use clap::{ArgGroup, Parser};
+use clap::{ArgGroup, CommandFactory, Parser};
 use ipnet::IpNet;
 use simfed_federation::federate::Config;
 use simfed_federation::filter::Filter;
@@ -23,11 +24,29 @@ use crate::source::{GatewayAddress, Source};
 use crate::viewer::{Opening, Viewer};
 use crate::window;
 
+const EXAMPLES: &str = "Examples:
+  # Watch a capture, and seek in it
+  simfed-view today.pcapng
+  # Watch a DIS network, sending nothing
+  simfed-view --dis 239.1.2.3:3000
+  # Take part in a gateway's world
+  simfed-view --gateway http://127.0.0.1:8080 --participant kai
+  # One picture, with no display
+  simfed-view today.pcapng --at 30s --screenshot view.png";
+
+const COMPLETIONS_EXAMPLES: &str = "Examples:
+  # For every later bash
+  simfed-view completions bash > ~/.local/share/bash-completion/completions/simfed-view";
+
 /// A 3D stealth viewer for DIS captures, live networks and simfed federations. Press ? in its window for the keys.
 #[derive(Debug, Parser)]
 #[command(name = "simfed-view", version, arg_required_else_help = true, allow_negative_numbers = true)]
 #[command(group(ArgGroup::new("source").required(true)), group(ArgGroup::new("shared").args(["federation", "gateway"])))]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, disable_help_subcommand = true)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
     /// A pcap or pcapng capture of DIS or native traffic
     #[arg(group = "source")]
     file: Option<PathBuf>,
@@ -91,6 +110,16 @@ pub struct Arguments {
     force: bool,
 }
 
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Print the script by which a shell completes options
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
 fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
     let side = |text: &str| text.parse().ok().filter(|pixels| (64..=8192).contains(pixels));
     let size = text.split_once('x').and_then(|(width, height)| Some([side(width)?, side(height)?]));
@@ -112,6 +141,12 @@ pub fn main() -> ExitCode {
 
 impl Arguments {
     fn run(self) -> anyhow::Result<()> {
+        if let Some(Command::Completions { shell }) = self.command {
+            // The generator would panic at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Self::command(), "simfed-view", &mut script);
+            return Ok(std::io::stdout().write_all(&script)?);
+        }
         let Some(path) = &self.screenshot else {
             ensure!(self.file.is_some() || self.opening.at.is_none(), "--at is for a capture, or for a screenshot");
             return window::run(self.open()?, self.size);
@@ -123,7 +158,7 @@ impl Arguments {
         let png = window::screenshot(self.open()?, self.size, wait)?;
         let mut options = std::fs::File::options();
         let file = options.write(true).create(true).truncate(true).create_new(!self.force).open(path);
-        let written = file.and_then(|mut file| std::io::Write::write_all(&mut file, &png));
+        let written = file.and_then(|mut file| file.write_all(&png));
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 

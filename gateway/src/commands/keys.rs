@@ -19,10 +19,13 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Kind {
     /// Make the certificate authority that an exercise's sites trust
+    #[command(after_help = super::examples::KEYS_CA)]
     Ca(certificates::AuthorityArgs),
     /// Make a site's key and certificate, in a folder to copy to its gateways
+    #[command(after_help = super::examples::KEYS_SITE)]
     Site(certificates::SiteArgs),
     /// Make a user's key, for rights and for signing codelets, and print the user
+    #[command(after_help = super::examples::KEYS_USER)]
     User(user::Args),
 }
 

@@ -34,6 +34,7 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Write an object and all below it as JSON, with the classes and resources that they need
+    #[command(after_help = super::examples::SUBTREE_SAVE)]
     Save {
         /// The root's id or name
         object: String,
@@ -45,6 +46,7 @@ enum Action {
         force: bool,
     },
     /// Make new objects from such a file, and print the root's id
+    #[command(after_help = super::examples::SUBTREE_LOAD)]
     Load {
         /// The file, or - for standard input
         file: PathBuf,

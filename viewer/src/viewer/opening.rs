@@ -19,6 +19,7 @@ pub struct Opening {
     /// Select the entity with this marking, DIS id or name
     #[arg(long, value_name = "ENTITY")]
     pub select: Option<String>,
+    /// The camera. Follow and cockpit need --select
     #[arg(long)]
     pub camera: Option<Mode>,
     /// Look at this place, in degrees and metres

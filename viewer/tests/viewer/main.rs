@@ -1,5 +1,6 @@
 //! The viewer, from its sources to its pixels.
 
+mod completions;
 mod controls;
 mod live;
 mod models;
