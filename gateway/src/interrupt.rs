@@ -3,9 +3,12 @@
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
+
+/// Signals this close together are one request: `timeout` signals its command, and then its process group.
+const ECHO: Duration = Duration::from_millis(500);
 
 /// A request to stop, shared by its clones.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +18,7 @@ pub struct Interrupt {
 }
 
 impl Interrupt {
-    /// An interrupt that the first SIGINT or SIGTERM raises. A second ends the process, in case it is stuck.
+    /// An interrupt that the first SIGINT or SIGTERM raises. A later one ends the process, in case it is stuck.
     pub fn on_signals() -> io::Result<Self> {
         let interrupt = Self::default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
@@ -24,7 +27,11 @@ impl Interrupt {
         thread::Builder::new().name("signals".into()).spawn(move || {
             runtime.block_on(signals.next());
             raiser.raise();
+            let first = Instant::now();
             runtime.block_on(signals.next());
+            while first.elapsed() < ECHO {
+                runtime.block_on(signals.next());
+            }
             std::process::exit(130);
         })?;
         Ok(interrupt)

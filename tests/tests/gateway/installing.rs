@@ -1,4 +1,4 @@
-//! What is installed beside the program: its completions and its systemd unit.
+//! The program under a shell and under a service manager.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -93,4 +93,14 @@ fn the_unit_allows_all_that_a_gateway_does() {
         };
         assert!(is_allowed, "{name}({arguments}");
     }
+}
+
+/// A federated gateway takes at least 0.3 s to stop.
+#[test]
+fn a_signal_that_comes_twice_at_once_still_stops_it_cleanly() {
+    let gateway = ready(Gateway::start(&table("stopping", group(), "")));
+    let twice = format!("kill -INT {0}; sleep 0.02; kill -TERM {0}", gateway.process.id());
+    output_of(Command::new("sh").args(["-c", &twice]));
+    let (status, log) = gateway.process.finish();
+    assert!(status.success() && log.contains("stopped after"), "{status}: {log}");
 }
