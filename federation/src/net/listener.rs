@@ -114,7 +114,9 @@ impl Listener {
 
     /// For start-up messages: `multicast 239.1.2.3:3000 on eth0 (192.168.1.7)`.
     pub fn description(&self) -> String {
-        let addresses: Vec<_> = self.endpoints.iter().map(|it| it.address.to_string()).collect();
+        let mut addresses: Vec<_> = self.endpoints.iter().map(|it| it.address.to_string()).collect();
+        // A pool's sockets are all bound alike.
+        addresses.dedup();
         let is_wildcard = self.local_address().ip().is_unspecified();
         let kind = if is_wildcard { "unicast and broadcast".into() } else { self.addressing.to_string() };
         let place = self.interface().map_or("every interface".into(), Interface::to_string);

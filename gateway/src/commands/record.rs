@@ -13,6 +13,7 @@ use simfed_captures::{Format, RecordCounts, RecordError, RecordOptions, Recorder
 use simfed_federation::link::Addresses;
 use simfed_federation::net::{InterfaceChoice, Listener, parse_listen_address};
 use simfed_federation::replication::Settings;
+use simfed_federation::schema::Schema;
 use simfed_federation::time::Time;
 
 use crate::capture::{is_standard_stream, note, parse_period, parse_size, standard_output};
@@ -75,13 +76,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let interrupt = Interrupt::on_signals()?;
     let settings = args.join.clone().map(|world| Settings { world, name: "record".into(), key, ..Settings::default() });
-    let guest = settings.map(|it| Guest::join(&addresses, it, true, interrupt.clone())).transpose()?;
+    let join = settings.map(|settings| {
+        let interrupt = interrupt.clone();
+        move || Guest::join(&addresses, settings.clone(), true, interrupt.clone())
+    });
+    let guest = join.as_ref().map(|join| join()).transpose()?;
     let mut session = Session { recorder: start(&args)?, listeners: Listeners::new(listeners) };
     for listener in session.listeners.iter() {
         note!("recording {}", listener.description());
     }
     pool.into_iter().for_each(|pool| note!("recording the pool {}", pool.trunc()));
-    let visit = guest.map(|guest| std::thread::spawn(|| visit(guest)));
+    let visit = guest.zip(join).map(|(guest, join)| std::thread::spawn(move || visit(guest, Some(&join))));
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let end = args.duration.map_or(Time::NEVER, |duration| session.listeners.clock.now() + duration);
@@ -112,16 +117,27 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// The answers to a newcomer go to the groups, and so into the recording.
-fn visit(mut guest: Guest) {
+///
+/// Objects may be sent before their classes, and a reader of the capture could then neither name nor filter them. So a
+/// world with added classes is visited `again`.
+fn visit(mut guest: Guest, again: Option<&dyn Fn() -> anyhow::Result<Guest>>) {
     let until = guest.now() + VISIT;
     let settled = guest.run_until(until).and_then(|()| guest.settle());
+    let has_added_classes = guest.world().schema().definitions() != Schema::builtin().definitions();
+    let again = again.filter(|_| has_added_classes && settled.is_ok());
     match settled {
+        Ok(_) if again.is_some() => {}
         Ok(_) if guest.most_peers == 0 => note!("warning: no node answered --join; check the world's name and the key"),
         Ok(true) => note!("fetched the objects of {} nodes", guest.most_peers),
         Ok(false) => note!("warning: some nodes did not send all their objects in time"),
         Err(error) => note!("warning: --join did not finish: {error}"),
     }
     guest.leave().unwrap_or_else(|error| note!("warning: cannot leave the federation: {error}"));
+    match again.map(|join| join()) {
+        Some(Ok(guest)) => visit(guest, None),
+        Some(Err(error)) => note!("warning: --join did not finish: {error}"),
+        None => {}
+    }
 }
 
 fn start(args: &Args) -> anyhow::Result<Recorder> {

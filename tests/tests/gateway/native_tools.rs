@@ -48,6 +48,7 @@ fn a_federation_with_a_pool_and_a_key_is_recorded_read_and_replayed_elsewhere() 
     // The aircraft never sends again, so only a snapshot can bring it into the capture.
     let _source = gateway_with_an_aircraft(first, &table);
     let mut recorder = Running::start(&mut command(&format!("record --from {first} -o in.pcapng --join {joining}")));
+    assert_eq!(recorder.line_with("recording multicast").matches("0.0.0.0").count(), 1);
     recorder.line_with("fetched the objects of 1 nodes");
     recorder.signal("INT");
     assert!(recorder.finish().0.success());
@@ -78,6 +79,24 @@ fn a_federation_with_a_pool_and_a_key_is_recorded_read_and_replayed_elsewhere() 
     let (ear, sent) = (Peer::new(), datagrams_in(&folder.path().join("in.pcapng")));
     assert!(output(&format!("replay in.pcapng --to {} --speed max", ear.address())).1.contains("live nodes ignore"));
     assert!(ear.hear(sent.len()).iter().eq(sent.iter().map(|(_, payload)| payload)));
+}
+
+#[test]
+fn an_object_of_an_added_class_is_found_by_it_in_a_late_recording() {
+    let federation = group();
+    let gateway = Gateway::start(&federated(federation, ""));
+    let module = include_bytes!("../../../federation/tests/schema/depot.xml");
+    assert_eq!(gateway.request("POST", "/api/modules", module).0, 201);
+    gateway.create(json!({"class": "Depot", "name": "north"}));
+
+    let capture = gateway.folder.path().join("late.pcapng");
+    let options = ["--join", "--from", &federation.to_string(), "--interface", "127.0.0.1", "-o"];
+    let mut recorder = Running::start(simfed().arg("record").args(options).arg(&capture));
+    recorder.line_with("fetched the objects of 1 nodes");
+    recorder.signal("INT");
+    assert!(recorder.finish().0.success());
+    let dump = simfed().arg("dump").arg(capture).args(["--filter", "class == Depot"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&dump.stdout).contains(r#""class":"HLAobjectRoot.Depot""#), "{dump:?}");
 }
 
 #[test]
