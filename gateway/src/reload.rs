@@ -16,7 +16,6 @@ pub struct Reloader<'a> {
     reread: Reread<'a>,
     /// What is in force.
     running: Config,
-    #[cfg(unix)]
     hangups: tokio::signal::unix::Signal,
 }
 
@@ -27,17 +26,13 @@ impl<'a> Reloader<'a> {
         Ok(Self {
             reread,
             running: running.clone(),
-            #[cfg(unix)]
             hangups: tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?,
         })
     }
 
     pub async fn serve(mut self, gateway: &Handle) -> Infallible {
         loop {
-            #[cfg(unix)]
             self.hangups.recv().await;
-            #[cfg(not(unix))]
-            std::future::pending::<()>().await;
             let outcome = self.reload(gateway).await;
             let awaiting_restart = outcome.as_ref().ok().map(|(_, unapplied)| unapplied.len());
             // A gateway that has stopped has no metrics to keep.

@@ -60,7 +60,6 @@ fn write(file: &KeyFile<'_>) -> std::io::Result<()> {
         fs::remove_file(file.path)?;
     }
     let mut options = OpenOptions::new();
-    #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if file.is_secret { 0o600 } else { 0o644 });
     let mut written = options.write(true).create_new(true).open(file.path)?;
     written.write_all(file.text.as_bytes())?;
