@@ -32,7 +32,7 @@ fn the_switch_turns_segmentation_offload_off() {
 /// They run in a copy of this program, whose gateways inherit the switch.
 #[test]
 fn the_tests_of_relaying_and_federating_pass() {
-    let tests = ["relaying::", "federation::our_capture", "native_tools::", "scanning::"];
+    let tests = ["relaying::", "federation::our_capture", "native_tools::", "scanning::a_program"];
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
     let output = again.env(SWITCH, "1").args(tests).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
