@@ -52,10 +52,12 @@ fn every_link_and_anchor_resolves() {
 }
 
 #[test]
-fn the_readme_links_to_every_page() {
-    let readme = Page::read("README.md");
-    let mut linked: Vec<_> = relative_links(&readme).iter().flat_map(|link| follow(&readme, link)).collect();
-    linked.push(readme.path);
+fn every_page_is_linked_from_another() {
+    let mut linked = vec![checkout().join("README.md")];
+    for page in Page::all() {
+        let targets = relative_links(&page).into_iter().filter(|link| !link.starts_with('#'));
+        linked.extend(targets.flat_map(|link| follow(&page, &link)));
+    }
     for page in Page::all() {
         assert!(linked.contains(&page.path.canonicalize().unwrap()), "{}", page.path.display());
     }
