@@ -3,6 +3,7 @@
 //! Another unzips and parses FOM modules.
 
 mod accepting;
+mod ration;
 mod websocket;
 
 use std::fmt;
@@ -39,6 +40,8 @@ struct Link {
     stream: Box<dyn Stream>,
     /// Dropping it ends the task at the other end of a pipe.
     _held: Option<oneshot::Sender<()>>,
+    /// Dropping it says that the client has given the password.
+    stranger: Option<oneshot::Sender<()>>,
     /// Calls have been read that the last round had no time for.
     has_backlog: bool,
     is_shut: bool,
@@ -106,16 +109,19 @@ impl Sockets {
     fn accept(&mut self, cx: &mut Context<'_>, hub: &mut Hub, clock: &Clock) -> bool {
         let Poll::Ready(Some(arrival)) = self.arrivals.poll_recv(cx) else { return false };
         let opened = arrival.and_then(|(peer, accepted)| {
-            let (stream, _held): (Box<dyn Stream>, _) = match accepted {
-                Accepted::Piped(pipe, held) => (Box::new(pipe), Some(held)),
-                Accepted::Plain(socket) => {
-                    (Box::new(TcpStream::from_std(socket).map_err(|error| format!("{}: {error}", peer.ip()))?), None)
-                }
+            let (stream, _held, stranger): (Box<dyn Stream>, _, _) = match accepted {
+                Accepted::Piped { pipe, held, stranger } => (Box::new(pipe), Some(held), Some(stranger)),
+                Accepted::Plain(socket) => (
+                    Box::new(TcpStream::from_std(socket).map_err(|error| format!("{}: {error}", peer.ip()))?),
+                    None,
+                    None,
+                ),
             };
             Ok(hub.sessions().open(peer, clock.now()).map(|id| Link {
                 id,
                 stream,
                 _held,
+                stranger,
                 has_backlog: false,
                 is_shut: false,
             }))
@@ -177,6 +183,7 @@ impl Link {
         if standing == Standing::Dead {
             return Poll::Ready(Ok(()));
         }
+        self.stranger.take_if(|_| sessions.is_admitted(self.id));
         while let output @ [_, ..] = sessions.output(self.id) {
             match ready!(Pin::new(&mut self.stream).poll_write(cx, output))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),

@@ -1,8 +1,10 @@
 //! The HTTP API and the metrics.
 
+mod bodies;
 mod bridges;
 mod classes;
 mod codelets;
+mod connections;
 mod console;
 mod diagnosis;
 mod entities;
@@ -11,6 +13,7 @@ mod guard;
 mod metrics;
 mod objects;
 mod openapi;
+mod overloads;
 mod resources;
 mod scan;
 mod senders;
@@ -27,14 +30,10 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use axum::{Json, middleware};
-use simfed_federation::resources::LARGEST_RESOURCE;
-use simfed_federation::schema::limits::XML_BYTES;
-use simfed_federation::store::subtree::LONGEST_FILE;
 use simfed_pdus::names::Names;
 use utoipa::OpenApi;
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
+use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::guard::why_foreign;
@@ -42,15 +41,13 @@ pub use self::senders::SenderTable;
 use crate::config::{Config, ConfigError, HttpConfig};
 use crate::live::{Handle, Stopped};
 
-/// As long as a FOM module may be.
-const LONGEST_BODY: usize = XML_BYTES;
-
 /// What the handlers share.
 #[derive(Clone)]
 struct Api {
     gateway: Handle,
     senders: SenderTable,
     names: Names,
+    overloads: overloads::Overloads,
     /// The world's name.
     world: Arc<str>,
     description: Arc<utoipa::openapi::OpenApi>,
@@ -97,15 +94,12 @@ impl Server {
             .routes(routes!(objects::list_objects, objects::create_object))
             .routes(routes!(objects::get_object, objects::change_object, objects::delete_object))
             .routes(routes!(subtrees::save_subtree))
-            .routes(routes!(subtrees::load_subtree).layer(DefaultBodyLimit::max(LONGEST_FILE)))
+            .routes(routes!(subtrees::load_subtree))
             .routes(routes!(classes::list_classes))
             .routes(routes!(classes::get_class))
             .routes(routes!(classes::add_module))
             .routes(routes!(codelets::list_codelets))
-            .routes(
-                routes!(resources::list_resources, resources::add_resource)
-                    .layer(DefaultBodyLimit::max(LARGEST_RESOURCE)),
-            )
+            .routes(routes!(resources::list_resources, resources::add_resource))
             .routes(routes!(resources::get_resource, resources::delete_resource))
             .routes(routes!(bridges::list_bridges))
             .routes(routes!(senders::list_senders))
@@ -116,18 +110,26 @@ impl Server {
             .routes(routes!(websocket::join))
             .split_for_parts();
         let (world, description) = (config.name.as_str().into(), openapi::complete(description).into());
+        let overloads = overloads::Overloads::default();
         let router = routes
             .merge(console::routes())
             .fallback(async || Failure(StatusCode::NOT_FOUND, "no such page; /api/openapi.json lists the pages".into()))
             .method_not_allowed_fallback(async || {
                 Failure(StatusCode::METHOD_NOT_ALLOWED, "this page takes other methods".into())
             })
-            .layer(DefaultBodyLimit::max(LONGEST_BODY))
-            .layer(middleware::from_fn_with_state(self.guard, guard::check))
-            .with_state(Api { gateway, senders, names: config.names.clone(), world, description });
-        // If this fails, a WebSocket's small messages only wait a little longer.
-        let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|it| drop(it.set_nodelay(true)));
-        axum::serve(listener, router).await
+            .layer(DefaultBodyLimit::disable())
+            .layer(middleware::from_fn_with_state(bodies::Room::new(overloads.clone()), bodies::bound))
+            .layer(middleware::from_fn_with_state(self.guard.clone(), guard::check))
+            .with_state(Api {
+                gateway,
+                senders,
+                names: config.names.clone(),
+                overloads: overloads.clone(),
+                world,
+                description,
+            });
+        let listener = tokio::net::TcpListener::from_std(self.listener)?;
+        match connections::serve(listener, router, self.guard, overloads).await {}
     }
 }
 

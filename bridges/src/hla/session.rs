@@ -236,6 +236,11 @@ impl Sessions {
         matches!(self.connection(id).state, State::Serving(it) if self.session(it).is_some_and(|it| it.is_occupied))
     }
 
+    /// Whether a connection's client has given the password, or needs none.
+    pub fn is_admitted(&self, id: ConnectionId) -> bool {
+        matches!(self.connection(id).state, State::Serving(it) if self.session(it).is_some_and(|it| it.is_admitted))
+    }
+
     /// A session that has ended, of which the RTI has yet to hear.
     #[inline]
     pub fn take_ended(&mut self) -> Option<(SessionId, Ending)> {

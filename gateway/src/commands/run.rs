@@ -78,6 +78,10 @@ pub fn serve(
     interrupt: &Interrupt,
     started: impl FnOnce(&Gateway) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    // The usual 1,024 open files are fewer than the connections that are allowed.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
     let server = config.http.as_ref().map(Server::bind).transpose()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let reloader = reread.map(|reread| Reloader::new(config, reread, &runtime)).transpose()?;

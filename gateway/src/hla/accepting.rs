@@ -13,6 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::ration::Rationed;
 use super::{Sockets, Stream, websocket};
 use crate::config::{ConfigError, Endpoint, HlaConfig};
 
@@ -31,8 +32,13 @@ const KEEPALIVE: TcpKeepalive =
 
 pub(super) enum Accepted {
     Plain(std::net::TcpStream),
-    /// The pipe, and a sign of life: its task ends soon after that is dropped.
-    Piped(DuplexStream, oneshot::Sender<()>),
+    Piped {
+        pipe: DuplexStream,
+        /// A sign of life: the pipe's task ends soon after this is dropped.
+        held: oneshot::Sender<()>,
+        /// To be dropped once the client has given the password.
+        stranger: oneshot::Sender<()>,
+    },
 }
 
 /// A connection, or why one came to nothing.
@@ -122,12 +128,14 @@ impl Port {
             }
         };
         let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
-        let (held, released) = oneshot::channel();
+        let ((held, released), (stranger, admission)) = (oneshot::channel(), oneshot::channel());
         let arrive = async {
-            self.report(Ok((peer, Accepted::Piped(theirs, held)))).await;
+            self.report(Ok((peer, Accepted::Piped { pipe: theirs, held, stranger }))).await;
             drop(permit);
         };
         if self.endpoint.is_websocket {
+            let (reader, writer) = tokio::io::split(stream);
+            let stream = Box::new(tokio::io::join(Rationed::new(reader, admission), writer));
             let socket = timeout(HANDSHAKE_TIME, websocket::accept(stream, self.endpoint, &self.config)).await??;
             arrive.await;
             websocket::carry(socket, ours, released).await;

@@ -24,6 +24,15 @@ impl Guard {
     pub fn new(config: &HttpConfig) -> Self {
         Self { on_loopback: config.listen.ip().is_loopback(), credential: config.credential.clone() }
     }
+
+    /// Whether a request with these headers could have any page.
+    pub fn admits(&self, headers: &HeaderMap) -> bool {
+        why_foreign(headers, self.on_loopback).is_none() && self.has_credential(headers)
+    }
+
+    fn has_credential(&self, headers: &HeaderMap) -> bool {
+        self.credential.as_ref().is_none_or(|ours| offered_token(headers).is_some_and(|token| ours.matches(&token)))
+    }
 }
 
 pub(super) async fn check(State(guard): State<Guard>, request: Request, next: Next) -> Response {
@@ -54,8 +63,7 @@ fn refusal(guard: &Guard, request: &Request) -> Option<Response> {
         return Some(Failure(StatusCode::FORBIDDEN, cause.into()).into_response());
     }
     let path = request.uri().path();
-    let credential = guard.credential.as_ref().filter(|_| path != "/healthz" && !console::has(path))?;
-    if offered_token(request.headers()).is_some_and(|token| credential.matches(&token)) {
+    if path == "/healthz" || console::has(path) || guard.has_credential(request.headers()) {
         return None;
     }
     let failure = Failure(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`".into());

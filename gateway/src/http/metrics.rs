@@ -27,6 +27,9 @@ pub(super) async fn page(State(api): State<Api>) -> Result<impl IntoResponse, Fa
     let (snapshot, clients) = api.gateway.ask(|station| (station.snapshot(), station.hub.json.counts())).await?;
     let mut page = families(&snapshot);
     json::add(&mut page, clients);
+    for (reason, count) in api.overloads.by_label() {
+        page.counter("http_overloads", "Connections and requests that a limit stopped.", &[("reason", reason)], count);
+    }
     let text = TextEncoder::new().encode_to_string(&page.0);
     Ok((
         [(CONTENT_TYPE, format!("{TEXT_FORMAT}; charset=utf-8"))],

@@ -5,8 +5,9 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 
 use simfed_bridges::hla::messages::Call;
+use simfed_bridges::hla::session::Password;
 use simfed_bridges::hla::session::frame::{Header, kind};
-use simfed_tests::hla::{Federate, HlaGateway, Stream, dial};
+use simfed_tests::hla::{Federate, HlaGateway, Stream, dial, module};
 use tokio_rustls::rustls::{self, ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use tungstenite::{ClientRequestBuilder, HandshakeError, Message, WebSocket};
 
@@ -111,4 +112,21 @@ fn a_page_of_a_foreign_origin_gets_no_websocket() {
     assert_eq!(status("rebound.test", Some("http://rebound.test")), Some(403));
     assert_eq!(status("localhost", Some("https://map.test")), None);
     assert_eq!(status("localhost", Some("http://localhost")), None);
+}
+
+#[test]
+fn a_websocket_may_send_much_only_after_the_password() {
+    let password = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&password, "sesame").unwrap();
+    let rti = HlaGateway::start(&format!("[hla]\nlisten = 'ws://127.0.0.1:0'\npassword_file = {:?}", password.path()));
+    let open = || websocket(dial(rti.addresses[0]), "localhost", None).unwrap();
+
+    // More than the sockets hold, so it can be written only if the gateway buffers it.
+    let mut stranger = open();
+    stranger.0.get_ref().set_write_timeout(Some(std::time::Duration::from_secs(1))).unwrap();
+    assert!(stranger.write_all(&vec![0; 15 << 20]).is_err());
+
+    let mut federate = Federate::open(open());
+    federate.ok(Call::ConnectWithCredentials { credentials: Password::new("sesame").credentials() });
+    federate.join("simfed", "large", [module(&format!("<objectModel>{}</objectModel>", " ".repeat(1 << 20)))]);
 }
