@@ -6,6 +6,7 @@ mod foms;
 mod hla;
 mod http;
 mod networks;
+mod pem;
 mod record;
 mod reloading;
 mod rights;

@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use simfed_federation::text::read_bytes;
 use simfed_pdus::names::Names;
+
+/// Several times the size of SISO's own file.
+const LONGEST_FILE: usize = 128 << 20;
 
 /// Where the names of enumerations and entity types come from.
 #[derive(Debug, clap::Args)]
@@ -20,6 +24,6 @@ impl NameSource {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<Names> {
-    let read = || anyhow::Ok(Names::with_xml(&std::fs::read(path)?)?);
+    let read = || anyhow::Ok(Names::with_xml(&read_bytes(path, LONGEST_FILE)?)?);
     read().with_context(|| format!("cannot read the names in {}", path.display()))
 }

@@ -8,6 +8,7 @@ use anyhow::Context;
 use foldhash::HashMap;
 use simfed_federation::filter::{Filter, Subject};
 use simfed_federation::resources::ResourceId;
+use simfed_federation::text::read_bytes;
 use simfed_federation::vocabulary::typed;
 
 use crate::scene::Entity;
@@ -54,7 +55,8 @@ impl Library {
         let (pattern, path) = mapping.split_once('=').context("--model takes TYPE=FILE, such as 1.2.225.1=f16.glb")?;
         let filter = format!("type == {pattern:?}").parse().with_context(|| format!("--model {pattern} is no type"))?;
         let path = Path::new(path);
-        let model = std::fs::read(path).map_err(Into::into).and_then(|bytes| decode(&bytes, path.parent()));
+        let model =
+            read_bytes(path, MOST_RESOURCE_BYTES).map_err(Into::into).and_then(|bytes| decode(&bytes, path.parent()));
         self.models.push(model.with_context(|| format!("cannot use the model {}", path.display()))?);
         self.by_type.push((filter, self.models.len() - 1));
         Ok(())

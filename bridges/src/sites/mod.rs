@@ -35,7 +35,7 @@ use simfed_federation::world::{NodeId, ObjectId, World};
 use simfed_pdus::native::Record;
 pub use status::{Counters, Dropped, News, State, Status};
 pub use stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD};
-pub use transport::{Endpoint, Endpoints, Transport, TransportError};
+pub use transport::{Endpoint, Endpoints, Keys, Transport, TransportError};
 
 use self::items::Item;
 use self::keys::Address;

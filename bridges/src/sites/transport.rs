@@ -5,13 +5,13 @@
 
 use std::fmt;
 use std::net::IpAddr;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use simfed_federation::world::NodeId;
 use zenoh::qos::{CongestionControl, Priority};
@@ -39,7 +39,8 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        self.host.eq_ignore_ascii_case("localhost")
+            || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 }
 
@@ -52,8 +53,8 @@ impl TryFrom<String> for Endpoint {
             Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
             None => !host.is_empty() && host.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it)),
         };
-        match parts.map(|(protocol, (host, port))| (protocol, host, port.parse())) {
-            Some((protocol @ ("tcp" | "tls"), host, Ok(port))) if is_host(host) => {
+        match parts.map(|(protocol, (host, port))| (protocol.to_ascii_lowercase(), host, port.parse())) {
+            Some((protocol, host, Ok(port))) if matches!(&*protocol, "tcp" | "tls") && is_host(host) => {
                 Ok(Self { is_tls: protocol == "tls", host: host.into(), port })
             }
             _ => {
@@ -74,25 +75,36 @@ impl fmt::Display for Endpoint {
 pub struct Endpoints {
     pub listen: Vec<Endpoint>,
     pub connect: Vec<Endpoint>,
-    /// The folder with [`Self::KEY_FILES`].
-    pub keys: Option<PathBuf>,
+    pub keys: Option<Keys>,
+}
+
+/// What a site proves itself with, and checks others by, in PEM. It is never printed.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Keys {
+    pub authority: String,
+    pub certificate: String,
+    pub private_key: String,
+}
+
+impl fmt::Debug for Keys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Keys(..)")
+    }
 }
 
 impl Endpoints {
-    /// The authority's certificate, the site's, and the site's private key.
-    pub const KEY_FILES: [&str; 3] = ["ca.pem", "site.pem", "site.key"];
-
     fn zenoh_config(&self) -> Value {
         let texts = |endpoints: &[Endpoint]| endpoints.iter().map(Endpoint::to_string).collect::<Vec<_>>();
-        let tls = self.keys.as_ref().map_or(json!({}), |folder| {
-            let [authority, certificate, key] = Self::KEY_FILES.map(|file| folder.join(file).display().to_string());
+        let tls = self.keys.as_ref().map_or(json!({}), |keys| {
+            let [authority, certificate, key] =
+                [&keys.authority, &keys.certificate, &keys.private_key].map(|pem| BASE64_STANDARD.encode(pem));
             json!({
-                "root_ca_certificate": authority,
+                "root_ca_certificate_base64": authority,
                 "enable_mtls": true,
-                "listen_certificate": certificate,
-                "listen_private_key": key,
-                "connect_certificate": certificate,
-                "connect_private_key": key,
+                "listen_certificate_base64": certificate,
+                "listen_private_key_base64": key,
+                "connect_certificate_base64": certificate,
+                "connect_private_key_base64": key,
                 // Zenoh also trusts the public authorities when it dials, so without this any web server would pass.
                 "verify_name_on_connect": true,
                 "close_link_on_expiration": true,

@@ -76,6 +76,7 @@ impl Config {
 
 fn read_fom(path: &Path) -> Result<Module> {
     let fail = |cause: String| Error::Fom { path: path.to_owned(), cause };
-    let bytes = std::fs::read(path).map_err(|error| fail(error.to_string()))?;
+    let bytes =
+        crate::text::read_bytes(path, crate::schema::limits::XML_BYTES).map_err(|error| fail(error.to_string()))?;
     Module::from_xml(&bytes).map_err(|error| fail(error.to_string()))
 }

@@ -72,7 +72,8 @@ impl FromStr for UserKey {
     type Err = KeyError;
 
     fn from_str(pem: &str) -> Result<Self, KeyError> {
-        SigningKey::from_pkcs8_pem(pem.trim()).map(|key| Self(Arc::new(key))).map_err(|_| KeyError::NotAKey)
+        let lines: Vec<_> = pem.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        SigningKey::from_pkcs8_pem(&lines.join("\n")).map(|key| Self(Arc::new(key))).map_err(|_| KeyError::NotAKey)
     }
 }
 

@@ -47,7 +47,7 @@ struct Saved {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     sets: Vec<String>,
     exercise: Option<std::num::NonZeroU8>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::text::in_any_case")]
     succession: Fate,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     nimbus: Option<f32>,
@@ -88,13 +88,13 @@ impl Subtree {
         struct Heading {
             simfed_subtree: u32,
         }
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let json = crate::text::decode(json).map_err(|error| SubtreeError(error.to_string()))?;
         let unreadable = |error| SubtreeError(format!("this is no subtree file: {error}"));
-        let format = serde_json::from_slice::<Heading>(json).map_err(unreadable)?.simfed_subtree;
+        let format = serde_json::from_str::<Heading>(&json).map_err(unreadable)?.simfed_subtree;
         if format != FORMAT {
             return Err(SubtreeError(format!("the file has format {format}, and this release reads {FORMAT}")));
         }
-        let subtree: Self = serde_json::from_slice(json).map_err(unreadable)?;
+        let subtree: Self = serde_json::from_str(&json).map_err(unreadable)?;
         check_count(subtree.objects.len()).map(|()| subtree)
     }
 

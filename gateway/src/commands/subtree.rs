@@ -1,6 +1,6 @@
 //! `simfed subtree`: saves a part of a running gateway's world to a file, and loads one into it.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use simfed_federation::store::subtree::{LONGEST_FILE, Subtree};
 use simfed_federation::text;
 use ureq::http::{Method, Request};
 
+use crate::key;
 use crate::output::{self, printable};
 
 /// Long enough to fetch resources from another site.
@@ -57,6 +58,11 @@ enum Action {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // Messages show the address.
+    ensure!(
+        !args.gateway.contains(['@', '?', '#']),
+        "--gateway takes no credentials; give --token-file or --token-env"
+    );
     match &args.action {
         Action::Save { object, output, force } => save(&args, object, output.as_deref(), *force)?,
         Action::Load { file, parent } => load(&args, file, parent.as_deref())?,
@@ -75,8 +81,11 @@ fn save(args: &Args, object: &str, to: Option<&Path>, force: bool) -> anyhow::Re
 }
 
 fn load(args: &Args, path: &Path, parent: Option<&str>) -> anyhow::Result<()> {
-    let file = read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(file.len() <= LONGEST_FILE, "{}: a subtree file has at most {LONGEST_FILE} bytes", path.display());
+    let file = match path == Path::new("-") {
+        true => text::read_at_most(io::stdin(), LONGEST_FILE),
+        false => text::read_bytes(path, LONGEST_FILE),
+    };
+    let file = file.with_context(|| format!("cannot read {}", path.display()))?;
     Subtree::parse(&file).map_err(|error| anyhow!("{}: {}", path.display(), printable(&error.to_string())))?;
 
     let query = parent.map(|parent| format!("?parent={}", escaped(parent))).unwrap_or_default();
@@ -84,17 +93,6 @@ fn load(args: &Args, path: &Path, parent: Option<&str>) -> anyhow::Result<()> {
         .with_context(|| format!("the answer of {}", args.gateway))?;
     tracing::info!("loaded {} objects", answer["objects"]);
     Ok(writeln!(io::stdout(), "{}", printable(answer["id"].as_str().unwrap_or_default()))?)
-}
-
-/// A pipe, or a file that is too long, is read only just past the limit.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let source: Box<dyn Read> = match path.metadata() {
-        _ if path == Path::new("-") => Box::new(io::stdin()),
-        Ok(file) if file.is_file() && file.len() <= LONGEST_FILE as u64 => return text::read(path).map(Vec::from),
-        _ => Box::new(std::fs::File::open(path)?),
-    };
-    let mut bytes = Vec::new();
-    source.take(LONGEST_FILE as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 impl Args {
@@ -125,11 +123,8 @@ impl Args {
     }
 
     fn token(&self) -> anyhow::Result<Option<String>> {
-        let secret = match (&self.token_file, &self.token_env) {
-            (Some(path), _) => text::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            (_, Some(name)) => std::env::var(name).ok().context("--token-env must name a variable that is set")?,
-            _ => return Ok(None),
-        };
+        let secret = key::read_secret(self.token_file.clone(), self.token_env.clone(), ["--token-file", "--token-env"]);
+        let Some(secret) = secret.map_err(anyhow::Error::msg)? else { return Ok(None) };
         let token = secret.trim();
         ensure!(!token.is_empty() && !token.contains(char::is_control), "the token must be one line of text");
         Ok(Some(token.into()))

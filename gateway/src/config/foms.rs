@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use simfed_federation::schema::limits::XML_BYTES;
 use simfed_federation::schema::{Module, Schema};
+use simfed_federation::text::read_bytes;
 use toml::Spanned;
 
 use super::source::{ConfigError, Source};
@@ -13,7 +15,8 @@ pub(super) fn read(paths: Spanned<Vec<PathBuf>>, source: &Source<'_>) -> Result<
     let read = |path: PathBuf| {
         let path = source.folder.join(path);
         let shown = path.display();
-        let xml = std::fs::read(&path).map_err(|error| place.error(format!("`foms`: cannot read {shown}: {error}")))?;
+        let xml = read_bytes(&path, XML_BYTES)
+            .map_err(|error| place.error(format!("`foms`: cannot read {shown}: {error}")))?;
         let module = Module::from_xml(&xml).map_err(|error| place.error(format!("`foms`: {shown}, {error}")))?;
         // A conflict then names the file, which is what the user can find.
         Ok(Module { name: shown.to_string(), ..module })

@@ -10,11 +10,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use simfed_bridges::hla::session::{Password, SessionSettings};
 use simfed_federation::net::parse_listen_address;
-use tokio_rustls::rustls::pki_types::pem::{self, PemObject};
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{self, ServerConfig};
 use toml::Spanned;
 
+use super::pem;
 use super::secret::Secret;
 use super::source::{ConfigError, Place, Source};
 use super::values::{self, Period, Size};
@@ -221,17 +220,11 @@ pub(super) fn check(table: Spanned<Table>, source: &Source<'_>) -> Result<HlaCon
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 fn tls(chain: &Path, key: &Path) -> Result<Arc<ServerConfig>, String> {
-    let certificates = pem("certificate", chain, |text| CertificateDer::pem_slice_iter(text).collect())?;
-    let private_key = pem("private_key", key, PrivateKeyDer::from_pem_slice)?;
+    let (_, private_key) = pem::private_key(key).map_err(|cause| format!("cannot read `private_key` {cause}"))?;
+    let (_, certificates) = pem::certificates(chain).map_err(|cause| format!("cannot read `certificate` {cause}"))?;
     ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key))
         .map(Arc::new)
         .map_err(|error| format!("`certificate` and `private_key` do not make a pair that TLS can use: {error}"))
-}
-
-fn pem<T>(key: &str, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, pem::Error>) -> Result<T, String> {
-    let unreadable = |error: &dyn fmt::Display| format!("cannot read `{key}` {} as PEM: {error}", path.display());
-    let text = simfed_federation::text::read(path).map_err(|error| unreadable(&error))?;
-    parse(text.as_bytes()).map_err(|error| unreadable(&error))
 }

@@ -1,7 +1,6 @@
 //! The `[scripts]` table.
 
 use std::collections::HashSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use serde_json::{Map, Value};
 use simfed_federation::codelets::{self, Caps, LONGEST_SCRIPT, ScriptFile, Seed, Settings};
 use simfed_federation::federate::ClassName;
 use simfed_federation::schema::{ClassKind, Schema};
+use simfed_federation::text::{in_any_case, read_bytes};
 use simfed_federation::vocabulary::RunsOn;
 use toml::Spanned;
 
@@ -42,7 +42,7 @@ struct Codelet {
     exercise: Option<Spanned<i64>>,
     #[serde(default)]
     persistent: bool,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "in_any_case")]
     runs_on: Side,
     #[serde(default)]
     arguments: Map<String, Value>,
@@ -107,10 +107,7 @@ fn read_folder(folder: &Path) -> Result<Vec<ScriptFile>, String> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "luau") && path.is_file());
     paths.sort();
     let read = |path: PathBuf| {
-        let mut text = Vec::new();
-        let file = std::fs::File::open(&path);
-        let read = file.and_then(|file| file.take(LONGEST_SCRIPT as u64 + 1).read_to_end(&mut text));
-        read.map_err(|error| unreadable(&path, error))?;
+        let text = read_bytes(&path, LONGEST_SCRIPT).map_err(|error| unreadable(&path, error))?;
         codelets::check(&text).map_err(|cause| format!("{}, {cause}", path.display()))?;
         Ok(ScriptFile { name: path.file_name().unwrap_or_default().to_string_lossy().into(), source: text.into() })
     };

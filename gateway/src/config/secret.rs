@@ -21,16 +21,14 @@ impl Secret {
             let cause = format!("`auth` can only be \"none\"; for a {noun} set `{noun}_file` or `{noun}_env`");
             return Err(source.place(auth).error(cause));
         }
-        let text = match (file.map(|file| source.folder.join(file)), variable, auth) {
-            (None, None, _) => return Ok(None),
-            (Some(path), None, None) => simfed_federation::text::read(&path)
-                .map_err(|error| format!("cannot read `{noun}_file` {}: {error}", path.display())),
-            (None, Some(name), None) => {
-                std::env::var(&name).map_err(|_| format!("`{noun}_env` names {name}, which is not set"))
-            }
-            _ => Err(format!("give only one of `{noun}_file`, `{noun}_env` and `auth`")),
-        };
-        match text.map_err(|cause| heading.error(cause))?.trim() {
+        if auth.is_some() && (file.is_some() || variable.is_some()) {
+            return Err(heading.error(format!("give only one of `{noun}_file`, `{noun}_env` and `auth`")));
+        }
+        let (file, names) =
+            (file.map(|file| source.folder.join(file)), ["file", "env"].map(|it| format!("`{noun}_{it}`")));
+        let read = crate::key::read_secret(file, variable, [&names[0], &names[1]]);
+        let Some(text) = read.map_err(|cause| heading.error(cause))? else { return Ok(None) };
+        match text.trim() {
             "" => Err(heading.error(format!("the {noun} is empty"))),
             secret => Ok(Some(secret.into())),
         }

@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use simfed_bridges::sites::{Endpoint, Endpoints, LEAST_BUDGET, Settings};
+use simfed_bridges::sites::{Endpoint, Endpoints, Keys, LEAST_BUDGET, Settings};
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
 use simfed_federation::world::NodeId;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use tokio_rustls::rustls::pki_types::UnixTime;
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::rustls::{RootCertStore, crypto};
 use toml::Spanned;
 
 use super::source::{ConfigError, Place, Source};
-use super::thin;
 use super::values::{Period, Size, one_or_more};
+use super::{pem, thin};
 
 const BATCHES: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(500);
 const SILENCES: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(600);
@@ -30,8 +29,6 @@ const LONGEST_ACCEPT: usize = 16 << 10;
 pub struct SitesConfig {
     pub place: Place,
     pub endpoints: Endpoints,
-    /// The certificates as they were read, by which a reload tells that they have been renewed.
-    pub certificates: Vec<CertificateDer<'static>>,
     site: Option<String>,
     settings: Settings,
 }
@@ -91,18 +88,17 @@ pub(super) fn check(table: Spanned<Table>, schema: &Schema, source: &Source<'_>)
         stale_after,
         ..usual
     };
-    let keys = table.keys.as_ref().map(|folder| source.folder.join(folder.get_ref()));
-    let endpoints =
-        Endpoints { listen: table.listen.unwrap_or_default(), connect: table.connect.unwrap_or_default(), keys };
-    check_endpoints(&endpoints).map_err(|cause| place.error(cause))?;
-    let read =
-        |(key, folder): (&Spanned<_>, &PathBuf)| read_keys(folder).map_err(|cause| source.place(key).error(cause));
-    let certificates = table.keys.as_ref().zip(endpoints.keys.as_ref()).map(read).transpose()?.unwrap_or_default();
+    let (listen, connect) = (table.listen.unwrap_or_default(), table.connect.unwrap_or_default());
+    check_endpoints(&listen, &connect, table.keys.is_some()).map_err(|cause| place.error(cause))?;
+    let read = |folder: Spanned<PathBuf>| {
+        read_keys(&source.folder.join(folder.get_ref())).map_err(|cause| source.place(&folder).error(cause))
+    };
+    let endpoints = Endpoints { listen, connect, keys: table.keys.map(read).transpose()? };
     let site = table.site.map(|site| source.label("site", site)).transpose()?;
-    Ok(SitesConfig { place, endpoints, certificates, site, settings })
+    Ok(SitesConfig { place, endpoints, site, settings })
 }
 
-fn check_endpoints(Endpoints { listen, connect, keys }: &Endpoints) -> Result<(), String> {
+fn check_endpoints(listen: &[Endpoint], connect: &[Endpoint], has_keys: bool) -> Result<(), String> {
     if listen.is_empty() && connect.is_empty() {
         return Err("[sites] needs `listen` or `connect`".into());
     }
@@ -110,32 +106,31 @@ fn check_endpoints(Endpoints { listen, connect, keys }: &Endpoints) -> Result<()
         false if !endpoint.is_loopback() => Err(format!(
             "{endpoint} is not on loopback, so it needs mutual TLS: write tls/ for tcp/, and give `keys` a folder from `simfed keys site`"
         )),
-        true if keys.is_none() => Err(format!("{endpoint} needs `keys`: a folder from `simfed keys site`")),
+        true if !has_keys => Err(format!("{endpoint} needs `keys`: a folder from `simfed keys site`")),
         _ => Ok(()),
     })
 }
 
 /// Checks what every other gateway will, since all that this one would learn is that no link comes up.
-fn read_keys(folder: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let [authority, own, key] = Endpoints::KEY_FILES.map(|file| folder.join(file));
+///
+/// Zenoh must find no fault in them either, as its account of one would quote the private key.
+fn read_keys(folder: &Path) -> Result<Keys, String> {
+    let [authority_path, certificate_path, key_path] =
+        &["ca.pem", "site.pem", "site.key"].map(|file| folder.join(file));
+    let unreadable = |cause: String| format!("cannot use {cause}");
     let unusable = |path: &Path, cause: &dyn std::fmt::Display| format!("cannot use {}: {cause}", path.display());
-    let certificates = |path: &Path| {
-        let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        Some(all.map_err(|error| unusable(path, &error))?)
-            .filter(|all| !all.is_empty())
-            .ok_or(unusable(path, &"it has no certificate"))
-    };
-    let (authorities, chain) = (certificates(&authority)?, certificates(&own)?);
+    let (authority, authorities) = pem::certificates(authority_path).map_err(unreadable)?;
+    let (certificate, chain) = pem::certificates(certificate_path).map_err(unreadable)?;
+    let (private_key, secret) = pem::private_key(key_path).map_err(unreadable)?;
     #[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
     let provider = std::sync::Arc::new(crypto::ring::default_provider());
-    let secret = PrivateKeyDer::from_pem_file(&key).map_err(|error| unusable(&key, &error))?;
     CertifiedKey::from_der(chain.clone(), secret, &provider)
-        .map_err(|_| unusable(&key, &"it is not the key of site.pem"))?;
+        .map_err(|_| unusable(key_path, &"it is not the key of site.pem"))?;
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities.iter().cloned());
+    authorities.into_iter().try_for_each(|it| roots.add(it)).map_err(|error| unusable(authority_path, &error))?;
     let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build();
-    let verifier = verifier.map_err(|error| unusable(&authority, &error))?;
+    let verifier = verifier.map_err(|error| unusable(authority_path, &error))?;
     let verdict = verifier.verify_client_cert(&chain[0], &chain[1..], UnixTime::now());
-    verdict.map_err(|error| unusable(&own, &format!("ca.pem does not vouch for it ({error})")))?;
-    Ok([authorities, chain].concat())
+    verdict.map_err(|error| unusable(certificate_path, &format!("ca.pem does not vouch for it ({error})")))?;
+    Ok(Keys { authority, certificate, private_key })
 }

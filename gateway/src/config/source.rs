@@ -25,7 +25,7 @@ impl Place {
     }
 
     pub fn error(&self, cause: impl Display) -> ConfigError {
-        ConfigError { place: self.clone(), cause: cause.to_string() }
+        ConfigError { place: self.clone(), cause: crate::output::printable(&cause.to_string()) }
     }
 }
 
@@ -81,14 +81,10 @@ impl Source<'_> {
         self.text.as_bytes().iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1
     }
 
+    /// It never shows the line, which may be a secret: one put here by mistake, or a key's file given for this one.
     pub fn syntax_error(&self, error: &toml::de::Error) -> ConfigError {
-        let Some(span) = error.span() else { return Place::new(self.name).error(error.message()) };
-        let line = self.line(span.start);
-        let text = self.text.lines().nth(line - 1).unwrap_or_default().trim();
-        let shown: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(120).collect();
-        // A secret put here by mistake stays out of the logs.
-        let may_be_secret = ["token", "key", "secret", "password"].iter().any(|word| text.contains(word));
-        let shown = if may_be_secret || shown.is_empty() { String::new() } else { format!("\n    {shown}") };
-        Place(format!("{}, line {line}", self.name)).error(format!("{}{shown}", error.message().trim_end()))
+        let cause = error.message().trim_end();
+        let Some(span) = error.span() else { return Place::new(self.name).error(cause) };
+        self.place(&Spanned::new(span, ())).error(cause)
     }
 }

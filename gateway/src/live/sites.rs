@@ -71,8 +71,7 @@ impl Station {
             return Ok(line);
         };
         let node = self.hub.world.node();
-        let is_alike =
-            |old: &mut Router| old.config.endpoints == new.endpoints && old.config.certificates == new.certificates;
+        let is_alike = |old: &mut Router| old.config.endpoints == new.endpoints;
         if let Some(router) = self.sites.take_if(is_alike) {
             let line = (router.config.settings(node) != new.settings(node)).then(|| "changed [sites]".into());
             self.start_sites(Router { config: new.clone(), ..router });

@@ -28,7 +28,7 @@ fn a_mistake_is_given_with_its_line_its_cause_and_the_choices() {
         ("[[dis]]", &["line 3", "neither"]),
         ("[htp]", &["line 3", "`http`"]),
         ("[http]\nlisten = '0.0.0.0:8080'", &["line 4", "token_file", "auth = \"none\""]),
-        ("[http]\ntoken_env = 'SIMFED_TEST_UNSET'", &["SIMFED_TEST_UNSET", "not set"]),
+        ("[http]\ntoken_env = 'SIMFED_TEST_UNSET'", &["line 3", "`token_env`", "not set"]),
         ("[federation]", &["line 3", "`group`"]),
         ("[federation]\ngroup = '127.0.0.1:7700'", &["line 3", "multicast"]),
         ("[federation]\ngroup = '239.1.2.3:3000'", &["line 1", "the federation uses 239.1.2.3:3000"]),

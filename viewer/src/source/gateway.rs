@@ -39,7 +39,8 @@ impl std::fmt::Debug for GatewayAddress {
 impl GatewayAddress {
     /// Reads `http://host:8080`, `ws://host:8080/ws` or `host:8080`.
     pub fn new(url: &str, token: Option<String>) -> anyhow::Result<Self> {
-        let mistake = || format!("{url:?} is not a gateway's address, such as http://127.0.0.1:8080");
+        // The URL is not repeated, as it may have a secret in it.
+        let mistake = || "--gateway is not a gateway's address, such as http://127.0.0.1:8080";
         let uri: Uri = url.parse().with_context(mistake)?;
         ensure!(matches!(uri.scheme_str(), None | Some("http" | "ws")), "{}: a gateway has no TLS", mistake());
         let host = uri.host().with_context(mistake)?;

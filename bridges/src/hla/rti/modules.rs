@@ -1,8 +1,7 @@
 //! FOM modules, from what a federate hands over to the world's schema.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor};
 use std::mem::take;
 use std::path::Path;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use simfed_federation::schema::{ClassDefinition, ClassId, MergeError, Module, RtiOptions, Schema, limits};
+use simfed_federation::text::{read_at_most, read_bytes};
 use simfed_federation::world::World;
 
 use super::federate::Switches;
@@ -135,12 +135,6 @@ fn unzip(archive: &[u8], most: usize) -> io::Result<(String, Vec<u8>)> {
     Ok((String::from_utf8_lossy(entry.name_raw()).into_owned(), read_at_most(entry, most)?))
 }
 
-fn read_at_most(source: impl Read, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(most as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > most { Err(io::Error::other(format!("it is longer than {most} bytes"))) } else { Ok(bytes) }
-}
-
 /// Only the last part of the URL counts, so it can name nothing outside the folder.
 fn read_named(url: &str, folder: Option<&Path>, most: usize) -> Result<(String, Vec<u8>)> {
     let name = url.rsplit(['/', '\\', ':']).next().unwrap_or(url);
@@ -155,7 +149,7 @@ fn read_named(url: &str, folder: Option<&Path>, most: usize) -> Result<(String, 
         CouldNotOpenFOM,
         "URLs are never fetched, and the gateway's FOM folder has no file {name:?}"
     );
-    let xml = File::open(path).and_then(|file| read_at_most(file, most));
+    let xml = read_bytes(&path, most);
     Ok((name.to_owned(), xml.map_err(|error| exception!(CouldNotOpenFOM, "{name:?}: {error}"))?))
 }
 

@@ -151,8 +151,8 @@ pub(super) fn compile(source: &[u8]) -> std::result::Result<Vec<u8>, String> {
     if source.len() > LONGEST_SCRIPT {
         return Err(format!("a script can be at most {LONGEST_SCRIPT} bytes"));
     }
-    let source = std::str::from_utf8(source).map_err(|_| "the script is not UTF-8 text")?;
-    Compiler::new().compile(source.trim_start_matches('\u{feff}')).map_err(|error| {
+    let source = crate::text::decode(source).map_err(|error| error.to_string())?;
+    Compiler::new().compile(&*source).map_err(|error| {
         let reason = reason(error);
         let line = reason.split_once(": ").and_then(|(line, rest)| Some((line.parse().ok()?, rest)));
         line.map_or_else(|| reason.clone(), |(line, rest)| at_line(Some(line), rest))

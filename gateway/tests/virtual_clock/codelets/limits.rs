@@ -151,7 +151,7 @@ fn a_script_reaches_no_files_no_code_and_no_other_codelet() {
 fn what_is_not_a_script_is_refused() {
     let (nested, long) = ("(".repeat(100_000), " ".repeat(300_000));
     let [bytecode, nested, long] = faults("", ["\u{6}\u{3}\0\0", &nested, &long]);
-    assert!(bytecode.starts_with("line 1: "), "{bytecode}");
+    assert!(bytecode.starts_with("line 1 is not UTF-8 text"), "{bytecode}");
     assert!(nested.starts_with("line 1: Exceeded allowed recursion depth"), "{nested}");
     assert_eq!(long, "a script can be at most 262144 bytes");
 }

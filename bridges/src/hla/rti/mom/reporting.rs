@@ -63,7 +63,8 @@ impl Federate {
 
     pub fn invocation(&self, call: &Call) -> Invocation {
         let mut invocation = Invocation::new(call.name(), call.number(), &LAST_CALLS);
-        if self.switches.service_reporting {
+        // The forms of connect carry the password.
+        if self.switches.service_reporting && !call.name().starts_with("Connect") {
             call.show_fields(|name, value| invocation.arguments.push(shown(name, value)));
         }
         invocation
