@@ -1,6 +1,7 @@
 //! Floods and names that are meant to do harm.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 
 use simfed_captures::{Datagram, Format, Writer};
 use simfed_federation::federate::{Config, Federate};
@@ -11,6 +12,8 @@ use simfed_pdus::dis::*;
 use simfed_pdus::native::{self, Heartbeat, NodeId, Record, Stream};
 use simfed_tests::*;
 
+use crate::limits::capped;
+use crate::saved_files::said;
 use crate::{aircraft, bytes};
 
 /// It clears the screen, by seven bits and by eight, and starts a line of its own.
@@ -100,4 +103,56 @@ fn names_on_the_network_stay_text_in_the_log() {
     Peer::new().send(network, &harmful_entity());
     gateway.process.line_with("off-earth");
     assert_harmless(&gateway.stop("TERM").1, 2);
+}
+
+#[test]
+fn a_flood_of_invented_senders_shares_one_record_and_adds_no_series() {
+    let (address, simulator) = (SocketAddr::from(([127, 0, 0, 1], free_port())), Peer::new());
+    let gateway = Gateway::start_with(capped(), &format!("[[dis]]\nlisten = '{address}'\ntimeout = '1h'"));
+    simulator.send(address, &bytes(aircraft(1)));
+    gateway.await_metric("simfed_entities", &[], 1);
+    let (before, pdu) = (series(&gateway), bytes(aircraft(2)));
+    for round in 1..=85 {
+        (1..=200).for_each(|host| Peer::on(([127, 77, round, host], 0).into()).send(address, &pdu));
+        gateway.await_metric("simfed_pdus_received_total", &[], 1 + 200 * u64::from(round));
+    }
+    assert_eq!(gateway.metric("simfed_senders", &[]), 16_384.0 + 1.0);
+    assert_eq!((gateway.metric("simfed_entities", &[]), series(&gateway)), (2.0, before));
+    eventually("the first sender among the crowd", || {
+        let page = gateway.get("/api/senders").1;
+        (page.contains("\"0.0.0.0:0\"") && page.contains(&format!("\"{}\"", simulator.address()))).then_some(())
+    });
+}
+
+#[test]
+fn what_federates_and_scripts_say_stays_text_in_the_log_and_the_metrics() {
+    let folder = tempfile::tempdir().unwrap();
+    let harm = r"'\27[2J\u{9b}2J\nforged'";
+    std::fs::write(folder.path().join("loud.luau"), format!("print({harm})\nerror({harm})")).unwrap();
+    let mut rti = hla::HlaGateway::start(&format!(
+        "[[dis]]\nname = 'a\"}} 1\\'\nlisten = '127.0.0.1:0'\n\
+         [scripts]\nfolder = {:?}\n[[scripts.codelets]]\nscript = 'loud.luau'\nhost = 'it'",
+        folder.path()
+    ));
+    let federate = rti.join(HARM);
+    rti.gateway.process.line_with("line 2");
+    let page = rti.gateway.get("/metrics").1;
+    assert_harmless(&page, 1);
+    assert!(page.contains(r#"simfed_senders{bridge="a\"} 1\\"} 0"#), "{page}");
+    federate.terminate();
+    assert_harmless(&rti.gateway.stop("TERM").1, 2);
+}
+
+#[test]
+fn names_in_a_faulty_file_stay_text_in_the_terminal() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let quoted = serde_json::to_string(HARM).unwrap();
+    write("fom.xml", "<objectModel><objects><objectClass><\x1b[2Jforged/></objectClass></objects></objectModel>");
+    write("tree.json", &format!("{{\"simfed_subtree\": 1, {quoted}: 1}}"));
+    for config in [format!("{quoted} = 1"), format!("foms = [{quoted}]"), "foms = ['fom.xml']".into()] {
+        write("simfed.toml", &config);
+        assert_harmless(&said(folder.path(), "validate simfed.toml"), 1);
+    }
+    assert_harmless(&said(folder.path(), "subtree load tree.json --gateway 127.0.0.1:0"), 1);
 }
