@@ -30,7 +30,7 @@ pub(super) struct Room {
     overloads: Overloads,
 }
 
-/// Bytes that keep their room for as long as they are anywhere.
+/// Bytes, and the room that they take.
 struct Held(Bytes, Option<OwnedSemaphorePermit>);
 
 impl AsRef<[u8]> for Held {
@@ -73,7 +73,7 @@ impl Room {
                 let cause = format!("nothing more of the body came for {} s", LONGEST_STALL.as_secs());
                 self.overloads.refuse(Overload::Timeout, StatusCode::REQUEST_TIMEOUT, cause)
             })?;
-            let Some(piece) = piece else { return Ok(Held(bytes.into(), taken)) };
+            let Some(piece) = piece else { return Ok(Held(bytes.into_boxed_slice().into(), taken)) };
             bytes.extend_from_slice(&piece.map_err(Failure::bad_request)?);
         }
     }
@@ -88,8 +88,8 @@ pub(super) async fn bound(State(room): State<Room>, request: Request, next: Next
     };
     let stated = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut stream = body.into_data_stream();
-    let body = match room.receive(&mut stream, stated, most).await {
-        Ok(held) => Bytes::from_owner(held).into(),
+    let Held(body, taken) = match room.receive(&mut stream, stated, most).await {
+        Ok(held) => held,
         Err(failure) if failure.0 == StatusCode::REQUEST_TIMEOUT => return Err(failure),
         Err(failure) => {
             // Many clients send it all before they listen, and would take a closed socket for the answer.
@@ -99,7 +99,9 @@ pub(super) async fn bound(State(room): State<Room>, request: Request, next: Next
     };
     // A change that has been made must be answered.
     let may_refuse = head.method == Method::GET;
-    let response = next.run(Request::from_parts(head, body)).await;
+    let response = next.run(Request::from_parts(head, body.into())).await;
+    // What the world has kept of the body, such as a resource, has a limit of its own.
+    drop(taken);
     let length = response.body().size_hint().lower() as usize;
     if !may_refuse || length <= FREE_BYTES {
         return Ok(response);

@@ -69,7 +69,7 @@ fn a_gateway_with_every_kind_of_secret_shows_none() {
         said(&at, line);
     }
     fs::write(at.join("secret"), SECRET).unwrap();
-    // A port of ours that never answers, so that the link fails and Zenoh says so.
+    // A port of ours that never answers, so that a link fails while Zenoh logs.
     let deaf = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let config = format!(
         "[http]\nlisten = '127.0.0.1:0'\ntoken_file = 'secret'\n[rights]\nkey_file = 'user.key'\n\
@@ -107,13 +107,20 @@ fn a_gateway_with_every_kind_of_secret_shows_none() {
     for call in [connect(), Call::ConnectWithConfiguration { configuration }] {
         shown += &federate.fails(call, "AlreadyConnected");
     }
-    federate.ok(Call::ListFederationExecutions);
+    federate.object_class("BaseEntity");
     shown += &fs::read_to_string(at.join("reports")).unwrap();
-    assert!(shown.contains("listFederationExecutions"));
+    assert!(shown.contains("getObjectClassHandle"));
 
     fs::write(&path, format!("{config}{SECRET}")).unwrap();
     rti.gateway.process.signal("HUP");
     rti.gateway.process.line_with("reload refused");
+    // Zenoh would quote its settings, and the key among them, if it were the one to find this fault.
+    let authority = fs::read_to_string(at.join("ca.pem")).unwrap();
+    fs::write(at.join("north/ca.pem"), authority + "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
+        .unwrap();
+    fs::write(&path, &config).unwrap();
+    rti.gateway.process.signal("HUP");
+    rti.gateway.process.line_with("north/ca.pem");
     let keys = ["user.key", "north/site.key"].map(|name| first_line_of_key(&at.join(name)));
     shown += &rti.gateway.stop("TERM").1;
     // The last is how any PEM text starts in base64, which is how Zenoh is given the site's key.

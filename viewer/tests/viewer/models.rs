@@ -97,7 +97,7 @@ fn what_cannot_be_done_gets_a_message_and_no_panic() {
         ("test.pcap --camera follow", "give --select"),
         ("test.pcap --filter force==blue", "not a value of force"),
         ("test.pcap --participant Kai", "--federation"),
-        ("--gateway https://127.0.0.1:1", "no TLS"),
+        ("--gateway https://me:hunter2@127.0.0.1:0", "no TLS"),
     ];
     for (arguments, message) in cases {
         let output = program().current_dir(capture.0.path()).args(arguments.split(' ')).output().unwrap();
@@ -106,5 +106,6 @@ fn what_cannot_be_done_gets_a_message_and_no_panic() {
             output.status.code() == Some(2) && said.contains(message) && !said.contains("panicked"),
             "{arguments}: {said}"
         );
+        assert!(!said.contains("hunter2"), "{said}");
     }
 }

@@ -63,8 +63,7 @@ impl Federate {
 
     pub fn invocation(&self, call: &Call) -> Invocation {
         let mut invocation = Invocation::new(call.name(), call.number(), &LAST_CALLS);
-        // The forms of connect carry the password.
-        if self.switches.service_reporting && !call.name().starts_with("Connect") {
+        if self.switches.service_reporting {
             call.show_fields(|name, value| invocation.arguments.push(shown(name, value)));
         }
         invocation
