@@ -106,6 +106,11 @@ pub fn attribute<'s>(classes: impl Iterator<Item = &'s Class> + Clone, name: &st
 }
 
 fn nearest<'s>(name: &str, known: impl Iterator<Item = &'s str>) -> Option<String> {
-    let distances = known.map(|known| (strsim::osa_distance(&name.to_lowercase(), &known.to_lowercase()), known));
-    distances.min().filter(|&(distance, _)| distance <= 2).map(|(_, known)| format!("did you mean {known:?}?"))
+    const MOST_SLIPS: usize = 2;
+    let name = name.to_lowercase();
+    let length = name.chars().count();
+    // A distance costs the product of two lengths, and the name may be a script's or a client's.
+    let alike = known.filter(|known| known.chars().count().abs_diff(length) <= MOST_SLIPS);
+    let distances = alike.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+    distances.min().filter(|&(distance, _)| distance <= MOST_SLIPS).map(|(_, known)| format!("did you mean {known:?}?"))
 }

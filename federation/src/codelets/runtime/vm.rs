@@ -25,19 +25,10 @@ const LONGEST_LINE: usize = 1024;
 const REMOVED: [&str; 8] =
     ["require", "loadstring", "getfenv", "setfenv", "collectgarbage", "gcinfo", "newproxy", "_G"];
 
-/// A plain search runs with no interrupt, for as long as the product of two lengths.
-const PRELUDE: &str = r#"
-math.randomseed = nil
-for _, name in { "find", "split" } do
-    local search = string[name]
-    string[name] = function(text, sought, ...)
-        if type(text) == "string" and type(sought) == "string" and #text * #sought > 2^28 then
-            error(`string.{name} would take too long on texts of {#text} and {#sought} bytes`, 2)
-        end
-        return search(text, sought, ...)
-    end
-end
-"#;
+/// Wraps the built-in functions that would get round the limits.
+const PRELUDE: &str = include_str!("prelude.luau");
+/// The compiler would call Luau's own in place of the prelude's.
+const REPLACED: [&str; 2] = ["pcall", "xpcall"];
 
 pub(super) struct Vm {
     main: Function,
@@ -62,7 +53,10 @@ impl Vm {
         let lua = Lua::new_with(libraries, LuaOptions::new().catch_rust_panics(false))?;
         let (globals, meter) = (lua.globals(), Rc::new(Meter::new(&lua, shared)?));
         lua.set_app_data(context);
-        lua.load(PRELUDE).set_name("=prelude").exec()?;
+        let xpcall = globals.get("xpcall")?;
+        let is_native = lua.create_function(|_, function: Function| Ok(function.info().what == "C"))?;
+        let in_words = lua.create_function(|_, error: Error| Ok(shortened(reason(error).as_bytes())))?;
+        lua.load(PRELUDE).set_name("=prelude").call::<()>((is_native, in_words))?;
         REMOVED.into_iter().try_for_each(|name| globals.raw_remove(name))?;
         api::install(&lua, &globals)?;
         lua.sandbox(true)?;
@@ -76,7 +70,7 @@ impl Vm {
         meter.tare(&lua)?;
         let watcher = meter.clone();
         lua.set_interrupt(move |lua| watcher.interrupt(lua).map(|()| VmState::Continue));
-        let (xpcall, free_seats) = (globals.get("xpcall")?, RefCell::new((0..SEATS).rev().collect()));
+        let free_seats = RefCell::new((0..SEATS).rev().collect());
         Ok(Rc::new(Self { main, inheritance, xpcall, explain, meter, free_seats, lua }))
     }
 
@@ -152,7 +146,7 @@ pub(super) fn compile(source: &[u8]) -> std::result::Result<Vec<u8>, String> {
         return Err(format!("a script can be at most {LONGEST_SCRIPT} bytes"));
     }
     let source = crate::text::decode(source).map_err(|error| error.to_string())?;
-    Compiler::new().compile(&*source).map_err(|error| {
+    Compiler::new().set_mutable_globals(REPLACED).compile(&*source).map_err(|error| {
         let reason = reason(error);
         let line = reason.split_once(": ").and_then(|(line, rest)| Some((line.parse().ok()?, rest)));
         line.map_or_else(|| reason.clone(), |(line, rest)| at_line(Some(line), rest))
@@ -195,6 +189,9 @@ fn explain(mut line: Option<usize>, error: Value, no_memory: &str) -> String {
         Value::Error(error) => reason(*error),
         other => json::from_lua(&other, LONGEST_LINE).map_or(other.type_name().into(), |json| json.to_string()),
     };
+    if let Some((_, rest)) = text.strip_prefix("prelude:").and_then(|rest| rest.split_once(": ")) {
+        text = rest.to_owned();
+    }
     let placed = text.strip_prefix("script:").and_then(|rest| rest.split_once(": "));
     if let Some((Ok(stated), rest)) = placed.map(|(line, rest)| (line.parse(), rest.to_owned())) {
         (line, text) = (Some(stated), rest);

@@ -30,6 +30,7 @@ fn an_endless_loop_is_stopped_at_its_line_wherever_it_hides() {
         "string.gsub('a', 'a', function()\nwhile true do end end)",
         "local s = string.rep('a', 200)\nstring.find(s, '.*.*.*.*.*.*.*.*b')",
         "\nwhile true do world.find() end",
+        "local t = table.create(2e5, host)\ntable.foreach(t, print)",
     ];
     for (script, fault) in scripts.iter().zip(faults("time = '20ms'", scripts)) {
         assert_eq!(fault, "line 2: it used more than its 20ms of processor time in a second", "{script}");
@@ -54,6 +55,35 @@ fn what_cannot_be_interrupted_is_refused_or_brief() {
     );
     assert_eq!(find, "line 2: string.find would take too long on texts of 1000000 and 500001 bytes");
     assert_eq!(split, "line 2: string.split would take too long on texts of 1000000 and 500000 bytes");
+}
+
+#[test]
+fn sorting_works_but_not_on_endless_text() {
+    let [long, mixed] = faults(
+        "",
+        ["local t = table.create(1e5, string.rep('a', 1e6))\ntable.sort(t)", "\ntable.sort({ 1, 'a' })"],
+    );
+    assert_eq!(long, "line 2: table.sort would take too long on texts of 100000000000 bytes in all");
+    assert!(mixed.starts_with("line 2: attempt to compare"), "{mixed}");
+
+    let mut site = Site::new();
+    let sorter = site.run(
+        "local t = { 'b', 'c', 'a' } table.sort(t) print(t) table.sort(t, function(a, b) return a > b end) print(t)",
+    );
+    assert_eq!(site.log(sorter), [r#"["a","b","c"]"#, r#"["c","b","a"]"#]);
+}
+
+#[test]
+fn a_caught_error_is_text_that_counts_as_the_codelets_memory() {
+    let script = "print(pcall(host.is, host, 'Aircarft'))
+        print(xpcall(host.is, type, host, 'Aircarft'))
+        print(#select(2, pcall(host.is, host, string.rep('a', 3e5))))
+        print(pcall(error, { code = 7 }))
+        print(pcall(math.modf, 2.5))";
+    let mut site = Site::with("time = '1s'");
+    let codelet = site.run(script);
+    let misspelt = r#"false no class is named "Aircarft"; did you mean "Aircraft"?"#;
+    assert_eq!(site.log(codelet), [misspelt, "false string", "1027", r#"false {"code":7}"#, "true 2 0.5"]);
 }
 
 #[test]
