@@ -59,10 +59,8 @@ fn what_cannot_be_interrupted_is_refused_or_brief() {
 
 #[test]
 fn sorting_works_but_not_on_endless_text() {
-    let [long, mixed] = faults(
-        "",
-        ["local t = table.create(1e5, string.rep('a', 1e6))\ntable.sort(t)", "\ntable.sort({ 1, 'a' })"],
-    );
+    let [long, mixed] =
+        faults("", ["local t = table.create(1e5, string.rep('a', 1e6))\ntable.sort(t)", "\ntable.sort({ 1, 'a' })"]);
     assert_eq!(long, "line 2: table.sort would take too long on texts of 100000000000 bytes in all");
     assert!(mixed.starts_with("line 2: attempt to compare"), "{mixed}");
 
