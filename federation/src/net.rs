@@ -33,6 +33,7 @@ mod listener;
 mod outbox;
 mod portable;
 mod sender;
+mod tcp;
 #[cfg(test)]
 mod tests;
 
@@ -45,6 +46,7 @@ pub use interface::{Interface, InterfaceChoice, Interfaces, local_addresses};
 pub use listener::Listener;
 pub use outbox::{Datagrams, Outbox, Outcome, Refused};
 pub use sender::Sender;
+pub use tcp::stop_lingering;
 
 /// The largest payload that UDP carries over both IPv4 and IPv6.
 pub const MAX_DATAGRAM: usize = 65_507;

@@ -88,6 +88,6 @@ pub(super) fn subscriptions(node: NodeId) -> [String; 2] {
 }
 
 /// Other expressions that match the same keys, and so are declared apart from those.
-pub(super) fn reminders(node: NodeId) -> [String; 2] {
+pub(super) fn spare_subscriptions(node: NodeId) -> [String; 2] {
     ["all/**".into(), format!("{node}/*/**")]
 }

@@ -1,7 +1,9 @@
 //! Carrying messages over Zenoh, on threads of its own.
 //!
 //! Each gateway is a Zenoh router, so it reaches every gateway that any of its neighbours reaches, by whatever route is
-//! left. Both queues are bounded, and what they drop the streams send again.
+//! left. Our queues and Zenoh's are bounded, and what they drop the streams send again.
+
+mod upkeep;
 
 use std::fmt;
 use std::net::IpAddr;
@@ -9,7 +11,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ use zenoh::qos::{CongestionControl, Priority};
 use zenoh::sample::Locality;
 use zenoh::{Session, Wait};
 
+use self::upkeep::Upkeep;
 use super::keys::{self, Envelope};
 
 /// The messages that wait each way. At their largest they take 64 MiB.
@@ -26,7 +28,8 @@ const QUEUE: usize = 4096;
 const LARGEST_MESSAGE: usize = 128 << 10;
 /// A neighbour that is silent or takes nothing for this long is given up, and traffic goes round it.
 const LEASE_MILLIS: u64 = 2500;
-const REMIND_EVERY: Duration = Duration::from_secs(2);
+/// A neighbour that takes nothing holds up the others for this long. Then its messages are dropped until it has room.
+const CONGESTION_MILLIS: u64 = 250;
 
 /// Where to listen or connect: `tcp/HOST:PORT` or `tls/HOST:PORT`.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -41,6 +44,12 @@ impl Endpoint {
     pub fn is_loopback(&self) -> bool {
         self.host.eq_ignore_ascii_case("localhost")
             || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
+    /// Zenoh takes all before the port as the name that the certificate must have, and none has brackets.
+    fn to_dial(&self) -> Self {
+        let host = if self.is_tls { self.host.trim_matches(['[', ']']) } else { &self.host };
+        Self { host: host.into(), ..*self }
     }
 }
 
@@ -95,6 +104,7 @@ impl fmt::Debug for Keys {
 impl Endpoints {
     fn zenoh_config(&self) -> Value {
         let texts = |endpoints: &[Endpoint]| endpoints.iter().map(Endpoint::to_string).collect::<Vec<_>>();
+        let connect: Vec<_> = self.connect.iter().map(Endpoint::to_dial).collect();
         let tls = self.keys.as_ref().map_or(json!({}), |keys| {
             let [authority, certificate, key] =
                 [&keys.authority, &keys.certificate, &keys.private_key].map(|pem| BASE64_STANDARD.encode(pem));
@@ -113,7 +123,7 @@ impl Endpoints {
         json!({
             "mode": "router",
             "listen": { "endpoints": texts(&self.listen) },
-            "connect": { "endpoints": texts(&self.connect), "retry": { "period_init_ms": 250, "period_max_ms": 2000 } },
+            "connect": { "endpoints": texts(&connect), "retry": { "period_init_ms": 250, "period_max_ms": 2000 } },
             // Traffic goes only to addresses that the user named.
             "scouting": { "delay": 0, "multicast": { "enabled": false }, "gossip": { "enabled": false } },
             "timestamping": { "enabled": false },
@@ -124,7 +134,10 @@ impl Endpoints {
                         "lease": LEASE_MILLIS,
                         "queue": {
                             "size": { "data": 16 },
-                            "congestion_control": { "block": { "wait_before_close": 1000 * LEASE_MILLIS } },
+                            "congestion_control": {
+                                "drop": { "wait_before_drop": 1000 * CONGESTION_MILLIS },
+                                "block": { "wait_before_close": 1000 * LEASE_MILLIS },
+                            },
                         },
                     },
                     "rx": { "max_message_size": LARGEST_MESSAGE },
@@ -172,7 +185,7 @@ impl Transport {
         let run = move || match join(config, &root, node, arrive) {
             Ok(session) => {
                 _ = opened.send(Ok(session.info().locators().wait().iter().map(ToString::to_string).collect()));
-                send_all(&session, &root, node, &to_send);
+                send_all(&session, &root, node, to_send);
                 _ = session.close().wait();
             }
             Err(error) => _ = opened.send(Err(TransportError::of(error))),
@@ -228,18 +241,13 @@ fn join(
     Ok(session)
 }
 
-/// When one connection closes as another opens, a router can be left without the others' subscriptions, and nothing
-/// that it sends arrives again. A new subscription reaches every router, so a spare one is made anew now and then.
-fn send_all(session: &Session, root: &str, node: NodeId, envelopes: &mpsc::Receiver<Envelope>) {
-    let (mut reminders, mut reminded_at) = (Vec::new(), Instant::now());
-    // Beacons keep this from waiting long.
-    for envelope in envelopes {
-        put(session, root, envelope);
-        if reminded_at.elapsed() >= REMIND_EVERY {
-            reminders.clear();
-            let declare = |key| session.declare_subscriber(format!("{root}/{key}")).callback(drop).wait();
-            reminders.extend(keys::reminders(node).map(declare));
-            reminded_at = Instant::now();
+fn send_all(session: &Session, root: &str, node: NodeId, envelopes: mpsc::Receiver<Envelope>) {
+    let mut upkeep = Upkeep::new(session, root, node);
+    loop {
+        match envelopes.recv_timeout(upkeep.run_if_due()) {
+            Ok(envelope) => put(session, root, envelope),
+            Err(mpsc::RecvTimeoutError::Timeout) => {}
+            Err(mpsc::RecvTimeoutError::Disconnected) => return,
         }
     }
 }
@@ -248,5 +256,5 @@ fn put(session: &Session, root: &str, envelope: Envelope) {
     let priority = if envelope.is_urgent() { Priority::InteractiveHigh } else { Priority::Data };
     let put = session.put(format!("{root}/{}", envelope.key()), envelope.payload);
     // A message that fails here is lost as any other may be.
-    _ = put.priority(priority).congestion_control(CongestionControl::Block).wait();
+    _ = put.priority(priority).congestion_control(CongestionControl::Drop).wait();
 }

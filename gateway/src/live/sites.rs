@@ -145,7 +145,7 @@ impl Station {
         {
             troubles.push(
                 "sites: no other site answers. Check `connect`, that the worlds have the same `name`, that one authority \
-                 made both certificates, and that the other's was made with --host for the name in `connect`"
+                 made both certificates, that neither has expired, and that the other's was made with --host for the name in `connect`"
                     .into(),
             );
         }

@@ -112,3 +112,14 @@ fn a_table_that_would_be_unsafe_or_could_not_work_is_refused_with_its_cause() {
     }
     format!("[sites]\n{}", with_keys("north")).parse::<simfed::Config>().unwrap();
 }
+
+#[test]
+#[ignore = "needs IPv6 on loopback"]
+fn a_site_is_dialled_by_tls_at_an_ipv6_address() {
+    let ((_folder, keys), port) = (make_keys(&["north", "south"], "--host ::1"), free_port());
+    let [north, _south] = [("north", "listen"), ("south", "connect")].map(|(site, verb)| {
+        let keys = keys.join(site);
+        Gateway::start(&format!("[sites]\nsite = '{site}'\nkeys = '{}'\n{verb} = 'tls/[::1]:{port}'", keys.display()))
+    });
+    await_link(&north, "south", true);
+}
