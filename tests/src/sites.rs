@@ -41,6 +41,8 @@ pub struct Node {
     /// Whether it is cut off from the other sites.
     pub is_cut: bool,
     pub is_dead: bool,
+    /// When its connection will have sent what it has been given.
+    busy_until: Time,
 }
 
 #[derive(Debug)]
@@ -50,6 +52,8 @@ pub struct Wan {
     /// One way. Each message takes up to `jitter` more, and so may overtake others.
     pub delay: Duration,
     pub jitter: Duration,
+    /// The bytes a second of each node's connection, which queues without end as TCP does.
+    pub speed: f64,
     /// The share of messages that is lost between sites, and of datagrams within one.
     pub loss: f64,
     pub lan_loss: f64,
@@ -66,6 +70,7 @@ impl Wan {
             now: Time::ZERO + Duration::from_secs(1_800_000_900),
             delay: Duration::from_millis(20),
             jitter: Duration::ZERO,
+            speed: f64::INFINITY,
             loss: 0.0,
             lan_loss: 0.0,
             random: fastrand::Rng::with_seed(seed),
@@ -94,6 +99,7 @@ impl Wan {
             keys,
             is_cut: false,
             is_dead: false,
+            busy_until: Time::ZERO,
         });
         self.nodes.len() - 1
     }
@@ -182,7 +188,10 @@ impl Wan {
         let envelopes: Vec<_> = node.hub.sites.iter_mut().flat_map(|sites| sites.take_outbox()).collect();
         let bytes: usize = envelopes.iter().map(|it| it.payload.len()).sum();
         node.message_bytes += bytes;
-        node.wire_bytes += bytes + envelopes.len() * MESSAGE_OVERHEAD + bytes.div_ceil(1400) * PACKET_OVERHEAD;
+        let wire_bytes = bytes + envelopes.len() * MESSAGE_OVERHEAD + bytes.div_ceil(1400) * PACKET_OVERHEAD;
+        node.wire_bytes += wire_bytes;
+        node.busy_until = node.busy_until.max(now) + Duration::from_secs_f64(wire_bytes as f64 / self.speed);
+        let sent_at = node.busy_until;
         envelopes.iter().for_each(|envelope| *node.keys.entry(envelope.key()).or_default() += 1);
         let (site, is_cut) = (node.site, node.is_cut);
         if datagrams.is_empty() && envelopes.is_empty() {
@@ -191,15 +200,15 @@ impl Wan {
         for to in (0..self.nodes.len()).filter(|&to| to != from) {
             let (id, is_near) = (self.world(to).node(), self.nodes[to].site == site);
             for datagram in datagrams.iter().filter(|_| is_near) {
-                self.post(to, false, datagram);
+                self.post(to, false, datagram, now);
             }
             for envelope in envelopes.iter().filter(|it| !is_cut && it.to().is_none_or(|to| to == id)) {
-                self.post(to, true, &envelope.payload);
+                self.post(to, true, &envelope.payload, sent_at);
             }
         }
     }
 
-    fn post(&mut self, to: usize, is_far: bool, bytes: &[u8]) {
+    fn post(&mut self, to: usize, is_far: bool, bytes: &[u8], sent_at: Time) {
         let (loss, delay) = if is_far {
             (self.loss, self.delay + self.jitter.mul_f64(self.random.f64()))
         } else {
@@ -207,7 +216,7 @@ impl Wan {
         };
         if self.random.f64() >= loss {
             self.posted += 1;
-            self.under_way.insert((self.now + delay, self.posted), (to, is_far, bytes.to_vec()));
+            self.under_way.insert((sent_at + delay, self.posted), (to, is_far, bytes.to_vec()));
         }
     }
 }

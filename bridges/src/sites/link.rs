@@ -59,6 +59,7 @@ pub(super) struct Link {
     /// Round trips, each with our clock less its clock.
     exchanges: VecDeque<(Duration, i64)>,
     round_trip: Option<Duration>,
+    least_round_trip: Duration,
     hello_at: Time,
     pub outgoing: Option<Outgoing>,
     /// The last session that we have sent under.
@@ -86,6 +87,7 @@ impl Link {
             confirmed_at: None,
             exchanges: VecDeque::new(),
             round_trip: None,
+            least_round_trip: Duration::ZERO,
             hello_at: now,
             outgoing: None,
             last_session: 0,
@@ -127,6 +129,7 @@ impl Link {
         let echoed = Time::from_nanos(hello.heard);
         if hello.heard != 0 && echoed <= now && now.since(echoed) < us.settings.stale_after {
             let sample = now.since(echoed).saturating_sub(Duration::from_nanos(hello.held));
+            self.least_round_trip = self.round_trip.map_or(sample, |_| sample.min(self.least_round_trip));
             self.round_trip =
                 Some(self.round_trip.filter(|_| was_in_touch).map_or(sample, |old| (old * 3 + sample) / 4));
             self.exchanges.truncate(EXCHANGES - 1);
@@ -182,6 +185,7 @@ impl Link {
         }
         let round_trip = self.round_trip();
         if let Some(outgoing) = &mut self.outgoing {
+            outgoing.stream.window.least_round_trip = self.least_round_trip;
             outgoing.stream.acknowledge(hello.next, hello.missing, round_trip, site.now);
         }
         if self.is_speaking {

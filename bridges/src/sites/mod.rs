@@ -22,6 +22,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod window;
 mod wire;
 
 use std::collections::{BTreeMap, VecDeque};

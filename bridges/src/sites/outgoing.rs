@@ -27,6 +27,7 @@ use super::screen::Screen;
 use super::settings::{Settings, Terms};
 use super::status::{Counters, Dropped};
 use super::stream::Sending;
+use super::window;
 
 /// How wrong a new object, or a change other than of motion, counts as. An error at its threshold counts as 1.
 const AS_WRONG_AS_A_CHANGE: f64 = 10.0;
@@ -242,7 +243,7 @@ impl Outgoing {
     /// Whether state must wait its turn.
     #[inline]
     fn is_congested(&self) -> bool {
-        self.agenda.is_behind || self.stream.room() == 0
+        self.agenda.is_behind || self.stream.room(window::AMPLE) == 0
     }
 
     /// Whether the thinner may hold back and alter the entity's motion. Signed values must cross as they are.
@@ -358,8 +359,9 @@ impl Outgoing {
     }
 
     fn interact(&mut self, site: Site<'_>, interaction: Interaction<'_>, tag: &[u8], counters: &mut Counters) {
-        let (seconds, least, most) =
-            if records::is_signal(site.world, interaction) { VOICE_BACKLOG } else { EVENT_BACKLOG };
+        let (is_voice, window) = (records::is_signal(site.world, interaction), &self.stream.window);
+        let (seconds, least, most) = if is_voice { VOICE_BACKLOG } else { EVENT_BACKLOG };
+        let most = if is_voice && window.is_slow() { most.min(window.size() / 2) } else { most };
         let limit = self.stream.budget.map_or(most, |budget| ((budget as f64 * seconds) as usize).clamp(least, most));
         if self.stream.backlog() > limit {
             return counters.drop(Dropped::Backlog);

@@ -12,6 +12,7 @@ use simfed_federation::time::Time;
 use simfed_pdus::native::Record;
 
 use super::keys::Topic;
+use super::window::{self, ACKNOWLEDGE_AFTER, Window};
 use super::wire::{Malformed, Message, Piece};
 
 /// The most bytes in a piece, before compression.
@@ -20,11 +21,6 @@ const LARGEST_PIECE: usize = 16 << 10;
 const WORTH_DEFLATING: usize = 96;
 /// Every flush of a deflate stream ends with these, so they need not be sent.
 const FLUSH_MARK: [u8; 4] = [0, 0, 0xff, 0xff];
-/// The bytes under way are twice what the last second has seen arrive, within these bounds. A link that is too slow
-/// thus holds up state here, where the newest replaces it, and not in a socket.
-const WINDOW: Range<usize> = 256 << 10..16 << 20;
-/// The receiver says what it has after this many bytes, without waiting for its next hello.
-const ACKNOWLEDGE_AFTER: usize = 32 << 10;
 /// What a message costs in Zenoh's framing and its key, and what a burst of them costs in TLS, TCP and IP.
 pub const MESSAGE_OVERHEAD: usize = 20;
 pub const PACKET_OVERHEAD: usize = 74;
@@ -54,9 +50,7 @@ pub(super) struct Sending {
     /// The piece from which the last repeat began, and when.
     repeated: (u64, Time),
     progress_at: Time,
-    window: usize,
-    /// The bytes acknowledged since this time.
-    arrived: (usize, Time),
+    pub window: Window,
     pub budget: Option<u64>,
     tokens: f64,
     filled_at: Time,
@@ -77,8 +71,7 @@ impl Sending {
             to_repeat: 0..0,
             repeated: (u64::MAX, now),
             progress_at: now,
-            window: WINDOW.start,
-            arrived: (0, now),
+            window: Window::new(now),
             budget: None,
             tokens: 0.0,
             filled_at: now,
@@ -136,14 +129,14 @@ impl Sending {
 
     /// Whether the far gateway is not keeping up.
     pub fn is_blocked(&self) -> bool {
-        self.bytes_under_way >= self.window
+        self.bytes_under_way >= self.window.size()
     }
 
-    /// How many more bytes could leave at once.
+    /// How many more bytes could leave at once, if the window [were](Window::or_hoped) as `hoped`.
     #[inline]
-    pub fn room(&self) -> usize {
+    pub fn room(&self, hoped: usize) -> usize {
         let budget = if self.budget.is_some() { self.tokens as usize } else { usize::MAX };
-        budget.min(self.window.saturating_sub(self.bytes_under_way)).saturating_sub(self.backlog())
+        budget.min(self.window.or_hoped(hoped).saturating_sub(self.bytes_under_way)).saturating_sub(self.backlog())
     }
 
     /// Adds the budget of the time that has passed, and returns that.
@@ -160,6 +153,7 @@ impl Sending {
 
     /// Hands over the pieces that may go now, and says of each whether it has gone before.
     pub fn flush(&mut self, round_trip: Duration, now: Time, mut send: impl FnMut(Topic, Vec<u8>, bool)) {
+        self.window.note_demand(self.unconfirmed(), now);
         self.seal();
         if self.sent == self.acknowledged {
             self.progress_at = now;
@@ -190,18 +184,13 @@ impl Sending {
             let bytes = self.pieces.pop_front().map_or(0, |(_, message)| message.len());
             (self.acknowledged, self.progress_at) = (self.acknowledged + 1, now);
             self.bytes_under_way -= bytes;
-            self.arrived.0 += bytes;
+            self.window.note_arrival(bytes, now);
         }
         self.to_repeat.start = self.to_repeat.start.max(self.acknowledged);
         let is_asked_anew = self.repeated.0 != next || now.since(self.repeated.1) > round_trip + REPAIR_PATIENCE;
         if missing > 0 && next == self.acknowledged && is_asked_anew {
             (self.to_repeat, self.repeated) = (next..self.sent.min(next.saturating_add(missing)), (next, now));
         }
-        let wanted = (2 * self.arrived.0).clamp(WINDOW.start, WINDOW.end);
-        if now.since(self.arrived.1) >= Duration::from_secs(1) + round_trip {
-            (self.window, self.arrived) = (wanted, (0, now));
-        }
-        self.window = self.window.max(wanted);
     }
 
     /// The bytes that the far gateway is not known to have.
@@ -239,7 +228,9 @@ impl Receiving {
         mut read: impl FnMut(&[u8]) -> Result<(), Malformed>,
     ) -> Result<(), Malformed> {
         self.unacknowledged += piece.bytes.len();
-        if piece.sequence > self.next && self.early_bytes < 2 * WINDOW.end && !self.early.contains_key(&piece.sequence)
+        if piece.sequence > self.next
+            && self.early_bytes < 2 * window::SIZES.end()
+            && !self.early.contains_key(&piece.sequence)
         {
             let message = Message::Piece(piece).encode();
             self.early_bytes += message.len() + MESSAGE_OVERHEAD;

@@ -6,4 +6,5 @@ mod filtering;
 mod gateways;
 mod hosts;
 mod rig;
+mod speed;
 mod thinning;

@@ -27,6 +27,8 @@ const MOST_PER_BATCH: usize = 8192;
 /// About what an entity's motion, and an object without its values, take in a stream.
 const MOTION_BYTES: usize = 40;
 const OBJECT_BYTES: usize = 160;
+/// State that has waited is let into a stream as if its window were this large. Events wait behind it if it is not.
+const HOPED_WINDOW: usize = 32 << 10;
 
 #[derive(Debug, Default)]
 pub(in crate::sites) struct Agenda {
@@ -79,7 +81,8 @@ impl Outgoing {
         self.agenda.share = if is_owed { self.agenda.share + earned } else { 0.0 };
         let mut left = MOST_PER_BATCH;
         while self.agenda.waiting > 0 && left > 0 {
-            let (room, backlog) = (self.stream.room().max(self.agenda.share as usize), self.stream.backlog());
+            let (room, backlog) =
+                (self.stream.room(HOPED_WINDOW).max(self.agenda.share as usize), self.stream.backlog());
             let count = self.send_most_wrong(site, room, left);
             self.agenda.share -= self.stream.backlog().saturating_sub(backlog) as f64;
             left = if count == 0 { 0 } else { left - count };
