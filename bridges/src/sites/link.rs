@@ -19,6 +19,8 @@ use super::stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD, Receiving};
 use super::wire::{Hello, Message};
 
 const LONGEST_PULSE: Duration = Duration::from_secs(1);
+/// Hellos go so many times as often while an echo is overdue.
+const HASTE: u32 = 4;
 /// The clock's offset is that of the quickest of so many exchanges.
 const EXCHANGES: usize = 32;
 /// Creations, deletions and reliable updates are never dropped. Beyond this many bytes of them we start afresh.
@@ -101,8 +103,24 @@ impl Link {
     }
 
     /// Whether messages have lately crossed both ways. Those that a cut link held back prove nothing.
+    ///
+    /// A cut may begin just before a hello is due, and an echo is of the hello before. Neither counts as silence.
     pub fn is_in_touch(&self, settings: &Settings, now: Time) -> bool {
-        self.confirmed_at.is_some_and(|at| now.since(at) < settings.stale_after)
+        let gap = self.pulse(settings) + self.pulse(settings) / HASTE + 2 * settings.batch;
+        let is_echoed = |at| now.since(at) < settings.stale_after + 2 * (gap + self.least_round_trip);
+        self.confirmed_at.is_some_and(is_echoed) && now.since(self.heard.1) < settings.stale_after + gap
+    }
+
+    /// The time between hellos.
+    fn pulse(&self, settings: &Settings) -> Duration {
+        let theirs = self.terms.as_ref().and_then(|it| it.stale_after).unwrap_or(Duration::MAX).max(LONGEST_PULSE);
+        LONGEST_PULSE.min(settings.stale_after.min(theirs) / 5)
+    }
+
+    /// Whether an echo should have come by now, and may still save the sessions.
+    fn is_overdue(&self, settings: &Settings, now: Time) -> bool {
+        let usual = 2 * (self.pulse(settings) + settings.batch) + self.round_trip();
+        self.is_in_touch(settings, now) && self.confirmed_at.is_some_and(|at| now.since(at) > usual)
     }
 
     pub fn round_trip(&self) -> Duration {
@@ -231,12 +249,12 @@ impl Link {
     /// Sends a hello if one is due.
     pub fn greet(&mut self, us: &Profile, now: Time, outbox: &mut VecDeque<Envelope>) {
         let round_trip = self.round_trip();
+        let pause = self.pulse(&us.settings) / if self.is_overdue(&us.settings, now) { HASTE } else { 1 };
         let stream = self.intake.as_mut().map(|intake| &mut intake.stream);
         if now < self.hello_at && !stream.as_ref().is_some_and(|stream| stream.has_news(round_trip, now)) {
             return;
         }
-        let theirs = self.terms.as_ref().and_then(|it| it.stale_after).unwrap_or(Duration::MAX).max(LONGEST_PULSE);
-        self.hello_at = now + LONGEST_PULSE.min(us.settings.stale_after.min(theirs) / 5);
+        self.hello_at = now + pause;
         let (session, next, missing) = stream.map_or((0, 0, 0), |stream| {
             stream.told(now);
             (stream.session, stream.next, stream.missing())

@@ -321,7 +321,9 @@ impl Sites {
         self.deliver(world, now);
         self.send_batches(world, now);
         self.tend_far_objects(world, replica, now);
-        let is_heard = |link: &Link| now.since(link.heard.1) < self.us.settings.timeout;
+        let is_heard = |link: &Link| {
+            now.since(link.heard.1) < self.us.settings.timeout || link.is_in_touch(&self.us.settings, now)
+        };
         self.links
             .values_mut()
             .filter(|link| is_heard(link))

@@ -43,7 +43,7 @@ fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
     wan.nodes[north].is_cut = true;
     wan.hear(north, &shot(3, 1, 2, wan.now));
     wan.edit(north, |world, now| world.delete(pilot.member, jets[0], now)).unwrap();
-    wan.run(6.0);
+    wan.run(7.0);
     assert_eq!((wan.state(gateway, "north"), stale(&wan, gateway), stale(&wan, south)), (State::Stale, 3, 3));
     wan.nodes[north].is_cut = false;
     wan.run(8.0);
@@ -60,6 +60,21 @@ fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
     wan.run(1.0);
     assert_eq!((wan.world(south).object_count(), shots(&wan, south)), (2, vec![1, 2, 5]));
     assert_identical(&wan, "");
+}
+
+#[test]
+fn a_cut_just_short_of_stale_after_loses_nothing_whenever_it_begins() {
+    let mut wan = Wan::new(1);
+    let nodes = [(0, "north"), (1, "south")].map(|(site, name)| wan.start(site, &(linked(name, "") + NETWORK)));
+    for number in 1..=20 {
+        wan.run(3.0 + 0.05 * f64::from(number));
+        wan.nodes[nodes[0]].is_cut = true;
+        nodes.into_iter().for_each(|node| wan.hear(node, &shot(number, node as u16 + 1, 9, wan.now)));
+        wan.run(4.95);
+        wan.nodes[nodes[0]].is_cut = false;
+    }
+    wan.run(4.0);
+    assert_eq!(nodes.map(|node| shots(&wan, node)), [(); 2].map(|()| Vec::from_iter(1..=20)));
 }
 
 #[test]
@@ -127,7 +142,7 @@ fn fail_over(fail: impl FnOnce(&mut Node)) {
     let (first, second) = if is_active(&wan, twins[0]) { (twins[0], twins[1]) } else { (twins[1], twins[0]) };
     assert_eq!((is_active(&wan, second), wan.state(second, "south")), (false, State::Standby));
     fail(&mut wan.nodes[first]);
-    wan.run(7.0);
+    wan.run(9.0);
     assert!(is_active(&wan, second) && wan.state(south, "north") == State::Up);
     exchange(&mut wan, 2);
     wan.nodes[first].is_cut = false;

@@ -87,7 +87,7 @@ fn a_federate_that_gives_no_velocity_is_thinned_and_its_other_values_are_not() {
 fn a_large_batch_has_a_key_for_each_exercise_class_and_cell() {
     let (mut wan, near, far) = pair(THIN);
     wan.nodes[far].is_cut = true;
-    wan.run(6.0);
+    wan.run(7.0);
     (1..=60).for_each(|number| wan.hear(near, &tank(number, Force::FRIENDLY, f64::from(number % 2) * 200e3, wan.now)));
     wan.nodes[far].is_cut = false;
     wan.run(2.0);
