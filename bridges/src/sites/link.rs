@@ -6,15 +6,17 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use simfed_federation::replication::Happening;
 use simfed_federation::time::Time;
-use simfed_federation::world::NodeId;
+use simfed_federation::world::{Interaction, NodeId, World};
 
 use super::incoming::Incoming;
 use super::items::Context;
 use super::keys::{Address, Envelope};
 use super::outgoing::{Outgoing, Site};
+use super::screen::Screen;
 use super::settings::{Settings, Terms};
-use super::status::{Counters, State, Status};
+use super::status::{Counters, Dropped, State, Status};
 use super::stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD, Receiving};
 use super::wire::{Hello, Message};
 
@@ -73,6 +75,10 @@ pub(super) struct Link {
     pub spoke_until: Time,
     /// Whether the present session has named them.
     pub is_speaking: bool,
+    /// Of the links to its site's gateways, this one counts what that site misses.
+    pub is_foremost: bool,
+    /// While we stand by: the interactions for its site since our own site's speaker was last heard.
+    pub uncovered: u64,
     pub counters: Counters,
 }
 
@@ -98,6 +104,8 @@ impl Link {
             spoke_from: now,
             spoke_until: now,
             is_speaking: false,
+            is_foremost: false,
+            uncovered: 0,
             counters: Counters::default(),
         }
     }
@@ -226,14 +234,30 @@ impl Link {
     fn end_outgoing(&mut self) {
         if let Some(outgoing) = self.outgoing.take() {
             self.counters.bytes_lost += outgoing.stream.unconfirmed() as u64;
+            self.counters.drop_many(Dropped::LinkDown, outgoing.stream.unconfirmed_interactions());
             self.hurry();
         }
+    }
+
+    /// Counts an interaction that there is no stream for, if it would have gone.
+    pub fn miss(&mut self, us: &Profile, world: &World, interaction: Interaction<'_>) {
+        let accept = self.terms.as_ref().and_then(|terms| terms.accept.as_ref());
+        if interaction.to.is_some_and(|to| world.voices().of(to.node) != self.node)
+            || accept.is_some_and(|filter| !Screen { world, filter }.passes(&Happening::Interaction(interaction)))
+        {
+            return;
+        }
+        if us.is_active { self.counters.drop(Dropped::LinkDown) } else { self.uncovered += 1 }
     }
 
     /// Makes and sends a batch.
     pub fn send_batch(&mut self, site: Site<'_>, next_batch: Time, outbox: &mut VecDeque<Envelope>) {
         if self.outgoing.as_ref().is_some_and(|outgoing| outgoing.stream.backlog() > LONGEST_BACKLOG) {
             self.end_outgoing();
+        }
+        // Replies pile up if nothing can be sent to it.
+        if self.intake.as_ref().is_some_and(|intake| intake.incoming.replies.len() > LONGEST_BACKLOG) {
+            self.end_intake();
         }
         let round_trip = self.round_trip();
         let Self { outgoing: Some(outgoing), counters, node, intake, .. } = self else { return };

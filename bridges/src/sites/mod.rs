@@ -25,6 +25,7 @@ mod transport;
 mod window;
 mod wire;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -66,6 +67,8 @@ pub struct Sites {
     sessions: u64,
     far_objects: far_objects::Watch,
     is_leaving: bool,
+    /// When another gateway that speaks for this site was last heard.
+    rival_heard_at: Time,
     batch_at: Time,
     beacon_at: Time,
     outbox: VecDeque<Envelope>,
@@ -84,6 +87,7 @@ impl Sites {
             sessions: 0,
             far_objects: Default::default(),
             is_leaving: false,
+            rival_heard_at: Time::ZERO,
             batch_at: now,
             beacon_at: now,
             outbox: VecDeque::new(),
@@ -128,7 +132,12 @@ impl Sites {
             self.links.values_mut().flat_map(|link| &mut link.outgoing).for_each(|it| it.send_nodes(&self.delegate));
         }
         // Only a gateway that reaches another site offers to speak, and one that does is not displaced.
-        let has_rival = replica.peers().any(|peer| peer.roles().contains(&ROLE));
+        let rival_heard_at = replica.peers().filter(|it| it.roles().contains(&ROLE)).map(|it| it.heard_at).max();
+        let has_rival = rival_heard_at.is_some();
+        if let Some(at) = rival_heard_at.filter(|&at| at > self.rival_heard_at) {
+            self.rival_heard_at = at;
+            self.links.values_mut().for_each(|link| link.uncovered = 0);
+        }
         let reaches = !self.is_leaving && self.links.values().any(|link| link.is_in_touch(&self.us.settings, now));
         replica.offer_role(ROLE, reaches && (!has_rival || replica.holds_role(ROLE, now)));
         let is_active = replica.holds_role(ROLE, now) || (self.us.is_active && !has_rival && !self.is_leaving);
@@ -142,6 +151,7 @@ impl Sites {
         for link in self.links.values_mut() {
             link.end_sessions();
             link.hurry();
+            link.counters.drop_many(Dropped::LinkDown, std::mem::take(&mut link.uncovered));
         }
         let Some(replica) = replica else { return };
         tell(&mut self.news, News::Active(is_active));
@@ -290,13 +300,19 @@ impl Sites {
                     screen.passes(&happening) && !matches!(happening, Happening::Interaction(it) if screen.betrays(it))
                 })
             };
-            for Link { outgoing, intake, counters, .. } in links.values_mut() {
-                if let (Happening::Removed(object, cause, _), Some(intake)) = (happening, intake) {
+            for link in links.values_mut() {
+                if let (Happening::Removed(object, cause, _), Some(intake)) = (happening, &mut link.intake) {
                     intake.incoming.forget(world, object, cause);
                 }
-                if let Some(outgoing) = outgoing {
-                    let may_leave = *verdict.get_or_insert_with(may_leave);
-                    outgoing.take(Site { world, delegate, forward, now }, &happening, tag, may_leave, counters);
+                if let Some(outgoing) = &mut link.outgoing {
+                    let (site, may_leave) =
+                        (Site { world, delegate, forward, now }, *verdict.get_or_insert_with(may_leave));
+                    outgoing.take(site, &happening, tag, may_leave, &mut link.counters);
+                } else if let Happening::Interaction(interaction) = happening
+                    && link.is_foremost
+                    && *verdict.get_or_insert_with(may_leave)
+                {
+                    link.miss(us, world, interaction);
                 }
             }
         });
@@ -317,6 +333,7 @@ impl Sites {
         for link in self.links.values_mut().filter(|link| !link.is_in_touch(&self.us.settings, now)) {
             link.end_sessions();
         }
+        self.choose_foremost();
         // A batch goes by the objects as they are, so the changes that led there must come first.
         self.deliver(world, now);
         self.send_batches(world, now);
@@ -334,6 +351,21 @@ impl Sites {
             self.outbox.push_back(Envelope { address: Address::All, payload: Message::Beacon(self.us.node).encode() });
         }
         self.batch_at = now + if is_alone { BEACON_EVERY.0 } else { self.us.settings.batch };
+    }
+
+    /// Picks one of the links to each site's gateways, and moves the others' counts to it so that they outlast those.
+    fn choose_foremost(&mut self) {
+        let mut known: Vec<_> = self.links.values_mut().filter(|link| link.is_known()).collect();
+        let rank = |link: &Link| (link.outgoing.is_none(), Reverse(link.heard.1));
+        known.sort_by(|a, b| a.site.cmp(&b.site).then(rank(a).cmp(&rank(b))));
+        for (first, others) in known.chunk_by_mut(|a, b| a.site == b.site).filter_map(|it| it.split_first_mut()) {
+            first.is_foremost = true;
+            for other in others {
+                other.is_foremost = false;
+                first.uncovered += std::mem::take(&mut other.uncovered);
+                first.counters.add(std::mem::take(&mut other.counters));
+            }
+        }
     }
 
     fn send_batches(&mut self, world: &World, now: Time) {
@@ -356,7 +388,13 @@ impl Sites {
         let known = self.links.values().filter(|link| link.is_known());
         let mut links: Vec<_> = known.map(|link| link.status(&self.us, now)).collect();
         links.sort_by(|a, b| (&a.site, a.state, a.age).cmp(&(&b.site, b.state, b.age)));
-        links.dedup_by(|a, b| a.site == b.site);
+        links.dedup_by(|other, best| {
+            let is_same_site = other.site == best.site;
+            if is_same_site {
+                best.counters.add(other.counters);
+            }
+            is_same_site
+        });
         links
     }
 

@@ -368,6 +368,7 @@ impl Outgoing {
         }
         let record = records::interaction(interaction, site.world.node(), tag, &mut self.values);
         items::put_record(self.stream.item(Topic::of(interaction.exercise, interaction.class)), &record);
+        self.stream.open_interactions += 1;
     }
 
     fn send_whole(&mut self, site: Site<'_>, object: &Object, tag: &[u8]) {

@@ -19,6 +19,8 @@ pub enum Dropped {
     Merged,
     /// An event or voice that would have waited too long.
     Backlog,
+    /// An interaction that the other site is not known to have got, as the link was lost or changed gateways.
+    LinkDown,
     Malformed,
     /// Another gateway of that site speaks for its source.
     Duplicate,
@@ -30,12 +32,13 @@ pub enum Dropped {
 
 impl Dropped {
     /// Each reason, with its name in metrics.
-    pub const ALL: [(Self, &str); 9] = [
+    pub const ALL: [(Self, &str); 10] = [
         (Self::Forward, "forward"),
         (Self::Unwanted, "unwanted"),
         (Self::Thinned, "thinned"),
         (Self::Merged, "merged"),
         (Self::Backlog, "backlog"),
+        (Self::LinkDown, "link_down"),
         (Self::Malformed, "malformed"),
         (Self::Duplicate, "duplicate"),
         (Self::NoRoom, "no_room"),
@@ -43,7 +46,7 @@ impl Dropped {
     ];
 }
 
-/// One link's totals. Bytes are those of our messages, without what Zenoh, TLS and TCP add.
+/// One link's totals, over all the far site's gateways. Bytes are those of our messages, without what Zenoh, TLS and TCP add.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
     pub bytes_sent: u64,
@@ -65,7 +68,22 @@ impl Counters {
 
     #[inline]
     pub(super) fn drop(&mut self, reason: Dropped) {
-        self.dropped[reason as usize] += 1;
+        self.drop_many(reason, 1);
+    }
+
+    #[inline]
+    pub(super) fn drop_many(&mut self, reason: Dropped, count: u64) {
+        self.dropped[reason as usize] += count;
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.bytes_sent += other.bytes_sent;
+        self.bytes_received += other.bytes_received;
+        self.bytes_offered += other.bytes_offered;
+        self.bytes_lost += other.bytes_lost;
+        self.messages_repeated += other.messages_repeated;
+        self.sessions += other.sessions;
+        self.dropped.iter_mut().zip(other.dropped).for_each(|(ours, theirs)| *ours += theirs);
     }
 
     /// How many times more bytes were offered than sent.

@@ -31,6 +31,14 @@ const ACKNOWLEDGEMENT_PATIENCE: Duration = Duration::from_millis(1500);
 const REPAIR_PATIENCE: Duration = Duration::from_millis(100);
 const REPEATED_AT_ONCE: u64 = 64;
 
+/// A piece as a message, and how many interactions end in it.
+#[derive(Clone, Debug)]
+struct Sealed {
+    topic: Topic,
+    message: Vec<u8>,
+    interactions: u64,
+}
+
 /// The sending end.
 #[derive(Debug)]
 pub(super) struct Sending {
@@ -38,10 +46,11 @@ pub(super) struct Sending {
     deflate: Compress,
     /// Whole items that are not yet in a piece.
     open: Vec<u8>,
+    pub open_interactions: u64,
     /// What those of them that have a topic share.
     topic: Option<Topic>,
     /// The pieces from `acknowledged` on, of which those before `sent` are under way.
-    pieces: VecDeque<(Topic, Vec<u8>)>,
+    pieces: VecDeque<Sealed>,
     acknowledged: u64,
     sent: u64,
     unsent_bytes: usize,
@@ -62,6 +71,7 @@ impl Sending {
             session,
             deflate: Compress::new(Compression::new(4), false),
             open: Vec::new(),
+            open_interactions: 0,
             topic: None,
             pieces: VecDeque::new(),
             acknowledged: 0,
@@ -114,7 +124,8 @@ impl Sending {
             let piece = Piece { session, sequence, is_deflated, is_continued: index + 1 < count, bytes };
             let message = Message::Piece(piece).encode();
             self.unsent_bytes += message.len();
-            self.pieces.push_back((self.topic.unwrap_or_default(), message));
+            let interactions = if piece.is_continued { 0 } else { std::mem::take(&mut self.open_interactions) };
+            self.pieces.push_back(Sealed { topic: self.topic.unwrap_or_default(), message, interactions });
         }
         self.topic = None;
         self.open.clear();
@@ -165,7 +176,8 @@ impl Sending {
         while self.budget.is_none() || self.tokens > 0.0 {
             let repeat = self.to_repeat.next();
             let Some(sequence) = repeat.or((!self.is_blocked()).then_some(self.sent)) else { break };
-            let Some((topic, message)) = self.pieces.get((sequence - self.acknowledged) as usize).cloned() else {
+            let Some(Sealed { topic, message, .. }) = self.pieces.get((sequence - self.acknowledged) as usize).cloned()
+            else {
                 break;
             };
             if repeat.is_none() {
@@ -181,7 +193,7 @@ impl Sending {
     /// Learns that the far gateway has all before `next`, and lacks `missing` pieces from there on.
     pub fn acknowledge(&mut self, next: u64, missing: u64, round_trip: Duration, now: Time) {
         while self.acknowledged < next.min(self.sent) {
-            let bytes = self.pieces.pop_front().map_or(0, |(_, message)| message.len());
+            let bytes = self.pieces.pop_front().map_or(0, |piece| piece.message.len());
             (self.acknowledged, self.progress_at) = (self.acknowledged + 1, now);
             self.bytes_under_way -= bytes;
             self.window.note_arrival(bytes, now);
@@ -196,6 +208,10 @@ impl Sending {
     /// The bytes that the far gateway is not known to have.
     pub fn unconfirmed(&self) -> usize {
         self.backlog() + self.bytes_under_way
+    }
+
+    pub fn unconfirmed_interactions(&self) -> u64 {
+        self.open_interactions + self.pieces.iter().map(|piece| piece.interactions).sum::<u64>()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use simfed_bridges::sites::State;
+use simfed_bridges::sites::{Dropped, State};
 use simfed_federation::world::{ObjectId, Succession, Terms};
 use simfed_pdus::dis::{Force, frames};
 
@@ -59,6 +59,7 @@ fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
     wan.hear(north, &shot(5, 1, 2, wan.now));
     wan.run(1.0);
     assert_eq!((wan.world(south).object_count(), shots(&wan, south)), (2, vec![1, 2, 5]));
+    assert_eq!(wan.link(north, "south").unwrap().counters.dropped(Dropped::LinkDown), 2);
     assert_identical(&wan, "");
 }
 
@@ -165,6 +166,28 @@ fn a_second_gateway_takes_over_from_one_that_loses_its_links() {
 }
 
 #[test]
+fn the_shots_that_a_failover_loses_are_counted_at_both_sites() {
+    let mut wan = Wan::new(3);
+    let twins = [(); 2].map(|()| wan.start(0, &(linked("north", "") + FEDERATION)));
+    let (north, south) =
+        (wan.start(0, &format!("{FEDERATION}{NETWORK}")), wan.start(1, &(linked("south", "") + NETWORK)));
+    wan.run(4.0);
+    let is_first_active = wan.nodes[twins[0]].hub.sites.as_ref().unwrap().is_active();
+    let [first, second] = if is_first_active { twins } else { [twins[1], twins[0]] };
+    for number in 1..=300 {
+        wan.nodes[first].is_dead = number > 100;
+        [north, south].into_iter().for_each(|node| wan.hear(node, &shot(number, node as u16, 9, wan.now)));
+        wan.run(0.1);
+    }
+    // What was under way, or went to both gateways, may have arrived.
+    for (receiver, sender, site) in [(south, second, "south"), (north, south, "north")] {
+        let lost = 300 - shots(&wan, receiver).len() as u64;
+        let counted = wan.link(sender, site).unwrap().counters.dropped(Dropped::LinkDown);
+        assert!(lost > 10 && (lost - 1..lost + 50).contains(&counted), "{site} lost {lost}, of which {counted}");
+    }
+}
+
+#[test]
 fn every_event_arrives_once_and_in_order_over_a_link_that_loses_and_reorders() {
     let mut wan = Wan::new(4);
     let [near, far] = [(0, "north"), (1, "south")]
@@ -265,6 +288,6 @@ fn a_link_stays_up_when_its_ends_have_different_patience() {
     wan.run(3.0);
     for _ in 0..1000 {
         wan.run(0.01);
-        assert_eq!(wan.state(hasty, "south"), simfed_bridges::sites::State::Up);
+        assert_eq!(wan.state(hasty, "south"), State::Up);
     }
 }
