@@ -74,6 +74,7 @@ impl Bridge {
 #[derive(Debug)]
 pub struct Networks {
     bridges: Vec<Bridge>,
+    departures: Vec<reconfiguring::Departure>,
     /// The addresses that the gateway sends from.
     own_sources: Vec<SocketAddr>,
     senders: Senders,
@@ -94,6 +95,7 @@ impl Networks {
     pub fn new(world: &mut World, networks: impl IntoIterator<Item = Settings>, checker: Checker) -> Self {
         let mut all = Self {
             bridges: Vec::new(),
+            departures: Vec::new(),
             own_sources: Vec::new(),
             senders: Senders::default(),
             loops: LoopMemory::default(),
@@ -150,11 +152,13 @@ impl Networks {
     /// When [`Self::on_time`] next has something to do.
     pub fn next_deadline(&self) -> Time {
         let heartbeats = self.bridges.iter().map(|bridge| bridge.outlet.next_heartbeat());
-        heartbeats.fold(self.timeouts.next().min(self.tidy_at).min(self.transfers.next_deadline()), Time::min)
+        let others = [self.timeouts.next(), self.tidy_at, self.transfers.next_deadline(), self.next_departure()];
+        heartbeats.chain(others).fold(Time::NEVER, Time::min)
     }
 
     /// Times out silent entities, and makes the heartbeats that are due.
     pub fn on_time(&mut self, world: &mut World, now: Time) {
+        self.go_on_departing(world, now);
         self.retry_transfers(world, now);
         for slot in self.timeouts.take_due(now) {
             self.time_out(world, slot, now);

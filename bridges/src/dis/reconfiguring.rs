@@ -4,10 +4,21 @@ use std::net::SocketAddr;
 
 use simfed_federation::rpr::class::{INTERACTION_ROOT, OBJECT_ROOT};
 use simfed_federation::time::Time;
-use simfed_federation::world::{Object, Removal, World};
+use simfed_federation::world::{Member, Object, Removal, World};
 
 use super::{Bridge, Networks, Settings, outlet};
 use crate::counters::DropReason;
+
+/// How many slots are cleared of a removed bridge's entities before other work has its turn.
+const SLICE: usize = 1024;
+
+/// A removed bridge, and the slot at which the search for its entities goes on.
+#[derive(Debug)]
+pub(super) struct Departure {
+    member: Member,
+    slot: usize,
+    due: Time,
+}
 
 /// What becomes of a bridge's index when the bridge at `removed` goes.
 pub(super) fn renumbered(bridge: usize, removed: usize) -> Option<usize> {
@@ -49,21 +60,38 @@ impl Networks {
         }
     }
 
-    /// Takes a bridge away, and moves those after it down by one. The entities that it spoke for time out at
-    /// once. They are not deactivated, since another gateway may go on passing them. End the turn after this.
+    /// Takes a bridge away, and moves those after it down by one. The entities that it spoke for time out: in a
+    /// small world at once, and otherwise a slice at each deadline. They are not deactivated, since another gateway may
+    /// go on passing them. End the turn after this.
     pub fn remove_bridge(&mut self, world: &mut World, index: usize, now: Time) {
         let member = self.bridges.remove(index).member;
-        let is_its = |object: &&Object| object.is_simulated() && object.updated_by() == world.federate_id(member);
-        for (id, slot) in world.objects().filter(is_its).map(|it| (it.id(), it.slot())).collect::<Vec<_>>() {
-            self.timeouts.clear(slot);
-            // It fails only if the entity has gone with an earlier one.
-            _ = world.withdraw(member, id, Removal::TimedOut, now);
-        }
-        world.resign(member, now);
+        self.departures.push(Departure { member, slot: 0, due: now });
+        self.go_on_departing(world, now);
         self.transfers.forget_bridge(index);
         self.senders.forget_bridge(index);
         self.absences.forget_bridge(index);
         self.checker.forget_bridge(index);
+    }
+
+    pub(super) fn next_departure(&self) -> Time {
+        self.departures.last().map_or(Time::NEVER, |it| it.due)
+    }
+
+    /// Times out the next slice of a removed bridge's entities, and resigns it after the last.
+    pub(super) fn go_on_departing(&mut self, world: &mut World, now: Time) {
+        let Some(Departure { member, slot: first, .. }) = self.departures.pop() else { return };
+        let is_its = |object: &&Object| object.is_simulated() && object.updated_by() == world.federate_id(member);
+        let entities = world.objects_in(first..first + SLICE).filter(is_its).map(|it| (it.id(), it.slot()));
+        for (id, slot) in entities.collect::<Vec<_>>() {
+            self.timeouts.clear(slot);
+            // It fails only if the entity has gone with an earlier one.
+            _ = world.withdraw(member, id, Removal::TimedOut, now);
+        }
+        if first + SLICE < world.slots() {
+            self.departures.push(Departure { member, slot: first + SLICE, due: now });
+        } else {
+            world.resign(member, now);
+        }
     }
 
     /// Names the addresses that the gateway sends from, so that what comes from them is dropped as an echo.

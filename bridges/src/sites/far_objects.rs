@@ -15,6 +15,8 @@ use super::{News, Sites, tell};
 /// An object whose keeper's site has not sent it is removed after this. A change of hands is told by two sites, and
 /// the old owner's word may come first.
 const DOUBT: Duration = Duration::from_secs(2);
+/// How many slots are cleared of a lost site's entities before other work has its turn.
+const SLICE: usize = 512;
 
 #[derive(Debug, Default)]
 pub(super) struct Watch {
@@ -24,6 +26,15 @@ pub(super) struct Watch {
     earlier_doubts: HashMap<ObjectId, Time>,
     /// The links that the world takes to be speaking, or with false to be stale.
     voiced: Vec<(NodeId, bool)>,
+    giving_up: Option<GivingUp>,
+}
+
+/// A link that has been lost for too long, and the slot at which the removal of its entities goes on.
+#[derive(Clone, Copy, Debug)]
+struct GivingUp {
+    far: NodeId,
+    slot: usize,
+    due: Time,
 }
 
 impl Sites {
@@ -94,7 +105,10 @@ impl Sites {
             let delay = link.best_exchange().0 / 2;
             link.intake.iter_mut().for_each(|it| it.incoming.beat(world, &mut self.delegate, delay, now));
         }
-        self.give_up_links(world, now);
+        if self.far_objects.giving_up.is_none() {
+            let lost = self.links.values().find(|link| link.has_timed_out(&self.us.settings, now));
+            self.far_objects.giving_up = lost.map(|link| GivingUp { far: link.node, slot: 0, due: now });
+        }
         self.sweep(world, now);
         self.delegate.on_time(world, now);
     }
@@ -105,19 +119,29 @@ impl Sites {
         (!self.links.values().any(|link| link.is_speaking && link.site == *site)).then(|| site.clone())
     }
 
-    /// Removes the DIS entities of links that have been lost for too long. Their nodes die in the next turn, when the
-    /// federation has taken our word for this.
-    fn give_up_links(&mut self, world: &mut World, now: Time) {
-        let timeout = self.us.settings.timeout;
-        let is_lost =
-            |link: &&Link| !link.is_speaking && !link.nodes.is_empty() && now.since(link.spoke_until) >= timeout;
-        let Some(far) = self.links.values().find(is_lost).map(|link| link.node) else { return };
-        let brought = world.objects().filter(|it| it.is_simulated() && world.voices().of(it.keeper()) == far);
-        for id in brought.map(Object::id).collect::<Vec<_>>() {
+    /// When [`Self::go_on_removing`] is due.
+    pub(super) fn next_removal(&self) -> Time {
+        self.far_objects.giving_up.map_or(Time::NEVER, |it| it.due).min(self.delegate.next_deadline())
+    }
+
+    /// Deals with the next slice of a lost site's objects: first its DIS entities, and then those of its nodes. These
+    /// die in a later turn, when the federation has taken our word for the entities.
+    pub(super) fn go_on_removing(&mut self, world: &mut World, now: Time) {
+        self.delegate.go_on_mourning(world, now);
+        let Some(GivingUp { far, slot, .. }) = self.far_objects.giving_up.take() else { return };
+        if !self.links.get(&far).is_some_and(|link| link.has_timed_out(&self.us.settings, now)) {
+            return;
+        }
+        let is_theirs = |it: &&Object| it.is_simulated() && world.voices().of(it.keeper()) == far;
+        for id in world.objects_in(slot..slot + SLICE).filter(is_theirs).map(Object::id).collect::<Vec<_>>() {
             self.delegate.let_go(world, id, Removal::OwnerLost, now);
         }
-        self.unless_replaced(far).into_iter().for_each(|site| tell(&mut self.news, News::Lost(site)));
-        self.links.entry(far).and_modify(|link| link.nodes.clear());
+        if slot + SLICE < world.slots() {
+            self.far_objects.giving_up = Some(GivingUp { far, slot: slot + SLICE, due: now });
+        } else {
+            self.unless_replaced(far).into_iter().for_each(|site| tell(&mut self.news, News::Lost(site)));
+            self.links.entry(far).and_modify(|link| link.nodes.clear());
+        }
     }
 
     /// Removes what has ended, or has been hidden from us, while its link was lost or since it changed hands.

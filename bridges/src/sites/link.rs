@@ -131,6 +131,11 @@ impl Link {
         self.is_in_touch(settings, now) && self.confirmed_at.is_some_and(|at| now.since(at) > usual)
     }
 
+    /// Whether its site's objects are here, and have been stale for too long.
+    pub fn has_timed_out(&self, settings: &Settings, now: Time) -> bool {
+        !self.is_speaking && !self.nodes.is_empty() && now.since(self.spoke_until) >= settings.timeout
+    }
+
     pub fn round_trip(&self) -> Duration {
         self.round_trip.unwrap_or_default()
     }

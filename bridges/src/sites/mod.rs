@@ -320,14 +320,18 @@ impl Sites {
 
     /// When [`Self::on_time`] next has something to do.
     pub fn next_deadline(&self) -> Time {
-        self.batch_at
+        self.batch_at.min(self.next_removal())
     }
 
     /// Sends a batch on each link, makes heartbeats, and deals with links that have fallen silent.
-    pub fn on_time(&mut self, world: &mut World, mut replica: Option<&mut Replica>, now: Time) {
-        if now < self.batch_at {
-            return;
+    pub fn on_time(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
+        if now >= self.batch_at {
+            self.tend_links(world, replica, now);
         }
+        self.go_on_removing(world, now);
+    }
+
+    fn tend_links(&mut self, world: &mut World, mut replica: Option<&mut Replica>, now: Time) {
         self.review(world, replica.as_deref_mut(), now);
         self.links.retain(|_, link| now.since(link.heard.1) < REMEMBERED || !link.nodes.is_empty());
         for link in self.links.values_mut().filter(|link| !link.is_in_touch(&self.us.settings, now)) {

@@ -121,9 +121,21 @@ impl Delegate {
             return replica.speak_for(world, far, now);
         }
         for node in world.set_voices(far) {
-            let slots = world.mourn(self.member, node, 0..world.slots(), &self.liveness(world), now);
-            slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
+            self.estate.begin_mourning(node);
+            self.go_on_mourning(world, now);
         }
+    }
+
+    /// When [`Self::go_on_mourning`] is due.
+    pub fn next_deadline(&self) -> Time {
+        self.estate.next_deadline()
+    }
+
+    /// Deals with the next slice of what dead nodes had a part in.
+    pub fn go_on_mourning(&mut self, world: &mut World, now: Time) {
+        let Some((node, slots)) = self.estate.next_to_mourn(world, now) else { return };
+        let slots = world.mourn(self.member, node, slots, &self.liveness(world), now);
+        slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
     }
 
     /// Leaves the other sites to another gateway of the federation.

@@ -1,6 +1,7 @@
 //! What is left when objects end and nodes die.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -106,6 +107,20 @@ impl Estate {
         self.last_tenures.get(&id)
     }
 
+    pub fn begin_mourning(&mut self, node: NodeId) {
+        self.mourned.retain(|(earlier, _)| *earlier != node);
+        self.mourned.push((node, 0));
+    }
+
+    /// A dead node, and the next slots in which to look for its objects.
+    pub fn next_to_mourn(&mut self, world: &World, now: Time) -> Option<(NodeId, Range<usize>)> {
+        let (node, start) = self.mourned.pop()?;
+        let end = start + SLICE;
+        self.mourned.extend((end < world.slots()).then_some((node, end)));
+        self.mourned_at = now;
+        Some((node, start..end))
+    }
+
     pub fn next_deadline(&self) -> Time {
         let mourning = if self.mourned.is_empty() { Time::NEVER } else { self.mourned_at };
         self.claims.first().map_or(Time::NEVER, |(at, _)| *at).min(self.silences.next()).min(mourning)
@@ -119,19 +134,14 @@ fn silent_until(object: &Object) -> Time {
 impl Replica {
     /// Deals with all that a dead node had a part in: in a small world at once, and otherwise a slice at each deadline.
     pub(super) fn mourn(&mut self, world: &mut World, node: NodeId, now: Time) {
-        self.estate.mourned.retain(|(earlier, _)| *earlier != node);
-        self.estate.mourned.push((node, 0));
+        self.estate.begin_mourning(node);
         self.go_on_mourning(world, now);
     }
 
     fn go_on_mourning(&mut self, world: &mut World, now: Time) {
-        let Some((node, start)) = self.estate.mourned.pop() else { return };
-        let end = start + SLICE;
-        let slots =
-            world.mourn(self.member, node, start..end, &Self::liveness(self.node, &self.peers, world.voices()), now);
+        let Some((node, slots)) = self.estate.next_to_mourn(world, now) else { return };
+        let slots = world.mourn(self.member, node, slots, &Self::liveness(self.node, &self.peers, world.voices()), now);
         slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
-        self.estate.mourned.extend((end < world.slots()).then_some((node, end)));
-        self.estate.mourned_at = now;
     }
 
     /// Arranges for what no living node answers for to be claimed, or to time out.

@@ -1,10 +1,11 @@
-//! Subscribers that arrive in a world too large to be judged in one piece, while its objects end.
+//! Subscribers that arrive and bridges that go, in a world too large to be judged in one piece.
 
 use std::collections::BTreeSet;
 use std::task::Waker;
 use std::time::Duration;
 
 use simfed::Hub;
+use simfed_bridges::dis::Arrival;
 use simfed_bridges::hla::messages::{Call, Callback, ObjectHandle, Response};
 use simfed_bridges::hla::rti::{Rti, RtiSettings};
 use simfed_bridges::hla::{Outlet, SessionId};
@@ -12,6 +13,7 @@ use simfed_bridges::json::{Command, Writer};
 use simfed_federation::rpr::class;
 use simfed_federation::time::Time;
 use simfed_federation::world::{Member, NodeId, ObjectId, Registration, World};
+use simfed_pdus::dis::{EntityId, patch};
 
 const FLEET: usize = 4000;
 const TICK: Duration = Duration::from_millis(1);
@@ -90,4 +92,25 @@ fn the_first_hla_federate_is_left_with_no_object_that_has_ended() {
         now += TICK;
     }
     assert_eq!(known.0.len(), fleet.len());
+}
+
+#[test]
+fn a_removed_bridge_takes_its_entities_a_part_at_a_time() {
+    let config = "[[dis]]\nname = 'a'\nlisten = '127.0.0.1:3000'\n[[dis]]\nname = 'b'\nlisten = '127.0.0.1:3001'";
+    let (mut hub, now) = (Hub::new(&config.parse().unwrap(), NodeId(1)), Time::ZERO + TICK);
+    let mut state = simfed_federation::rpr::blank_entity_state();
+    for number in 1..=FLEET as u16 {
+        patch::set_entity_id(&mut state, EntityId::new(1, 1, number));
+        patch::set_exercise(&mut state, 1);
+        let source = ([192, 0, 2, 1], 3000).into();
+        hub.receive_dis(usize::from(number % 4 == 0), Arrival { source, time: now, frame: None, payload: &state });
+    }
+    let federates = hub.world.federate_count();
+    hub.dis.remove_bridge(&mut hub.world, 0, now);
+    hub.end_turn(now);
+    assert!((FLEET * 3 / 4..FLEET).contains(&hub.world.object_count()));
+    while hub.next_deadline() <= now {
+        hub.on_time(now);
+    }
+    assert_eq!((hub.world.object_count(), hub.world.federate_count()), (FLEET / 4, federates - 1));
 }

@@ -291,3 +291,23 @@ fn a_link_stays_up_when_its_ends_have_different_patience() {
         assert_eq!(wan.state(hasty, "south"), State::Up);
     }
 }
+
+#[test]
+fn a_large_lost_site_is_removed_a_part_at_a_time() {
+    let mut wan = Wan::new(1);
+    let (north, south) = (wan.start(0, &(linked("north", "") + NETWORK)), wan.start(1, &linked("south", "")));
+    let pilot = Pilot::join(&mut wan, north, &[]);
+    for number in 1..=1500 {
+        pilot.take_off(&mut wan, Succession::Delete);
+        wan.hear(north, &tank(number, Force::FRIENDLY, 0.0, wan.now));
+    }
+    wan.run(5.0);
+    assert_eq!(wan.world(south).object_count(), 3000);
+    let (hub, end) = (&mut wan.nodes[south].hub, wan.now + Duration::from_secs(17));
+    while hub.next_deadline() < end {
+        let before = hub.world.object_count();
+        hub.on_time(hub.next_deadline());
+        assert!(before - hub.world.object_count() <= 1024);
+    }
+    assert_eq!(hub.world.object_count(), 0);
+}
