@@ -88,8 +88,6 @@ pub(super) struct Transfers {
     former: HashMap<ObjectId, FormerOwner>,
     /// The entities for which a federate stands in, with their silent simulators.
     lent: HashMap<ObjectId, SimulationAddress>,
-    /// The last address that was looked for among the federates, and when.
-    addressee: Option<(u8, SimulationAddress, Option<FederateId>, Time)>,
     last_request: u32,
     deadline: Time,
     has_queued: bool,
@@ -103,7 +101,6 @@ impl Transfers {
             answered: Recent::new(REMEMBERED),
             former: HashMap::default(),
             lent: HashMap::default(),
-            addressee: None,
             // A restarted gateway must not seem to repeat itself.
             last_request: u32::from(world.node().0 as u16) << 15,
             deadline: Time::NEVER,

@@ -12,7 +12,7 @@ pub struct DisKey {
 
 impl DisKey {
     #[inline]
-    fn packed(self) -> u64 {
+    pub(super) fn packed(self) -> u64 {
         let EntityId { site, application, entity } = self.entity;
         u64::from(self.exercise) << 48 | u64::from(site) << 32 | u64::from(application) << 16 | u64::from(entity)
     }

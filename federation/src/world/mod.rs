@@ -263,6 +263,12 @@ impl World {
         self.store.by_dis_key(key)
     }
 
+    /// The entities that federates have made with the site and application of `key`.
+    pub fn entities_made_beside(&self, key: DisKey) -> impl Iterator<Item = &Object> {
+        let numbered = |entity| DisKey { entity: simfed_pdus::dis::EntityId { entity, ..key.entity }, ..key };
+        self.store.made_between(numbered(0), numbered(u16::MAX))
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.objects_in(0..self.slots())
     }

@@ -1,5 +1,7 @@
 //! The bounded table of objects, with its indexes.
 
+use std::collections::BTreeSet;
+
 use super::WorldError;
 use super::ids::{DisKey, ObjectId};
 use super::object::Object;
@@ -31,6 +33,8 @@ pub(super) struct Store {
     leaving: Vec<u32>,
     by_id: Table<ObjectId, u32>,
     by_dis_key: Table<DisKey, u32>,
+    /// The packed DIS keys and the slots of the entities whose ids do not come from those keys.
+    made: BTreeSet<(u64, u32)>,
     by_name: Table<Box<str>, u32>,
     entities: usize,
     bytes: usize,
@@ -74,6 +78,10 @@ impl Store {
         self.by_dis_key.get(&key).map(|&slot| self.at(slot as usize))
     }
 
+    pub fn made_between(&self, first: DisKey, last: DisKey) -> impl Iterator<Item = &Object> {
+        self.made.range((first.packed(), 0)..=(last.packed(), u32::MAX)).map(|&(_, slot)| self.at(slot as usize))
+    }
+
     pub fn by_name(&self, name: &str) -> Option<&Object> {
         self.by_name.get(name).map(|&slot| self.at(slot as usize))
     }
@@ -102,7 +110,7 @@ impl Store {
             self.by_name.insert_new(name.into(), slot);
         }
         if let Some(key) = object.dis_key() {
-            self.by_dis_key.insert_new(key, slot);
+            self.bind(key, object.id, slot);
         }
         self.entities += usize::from(object.placed);
         self.bytes += object.stored_bytes();
@@ -130,16 +138,23 @@ impl Store {
         if new_key != key {
             self.unbind(key, slot);
             if let Some(key) = new_key {
-                self.by_dis_key.insert_new(key, slot as u32);
+                self.bind(key, self.at(slot).id, slot as u32);
             }
         }
         result
     }
 
+    fn bind(&mut self, key: DisKey, id: ObjectId, slot: u32) {
+        self.by_dis_key.insert_new(key, slot);
+        if id != key.into() {
+            self.made.insert((key.packed(), slot));
+        }
+    }
+
     fn unbind(&mut self, key: Option<DisKey>, slot: usize) {
-        if let Some(key) = key
-            && self.by_dis_key.get(&key) == Some(&(slot as u32))
-        {
+        let Some(key) = key else { return };
+        self.made.remove(&(key.packed(), slot as u32));
+        if self.by_dis_key.get(&key) == Some(&(slot as u32)) {
             self.by_dis_key.remove(&key);
         }
     }

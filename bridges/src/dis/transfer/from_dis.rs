@@ -6,9 +6,6 @@ use simfed_pdus::dis::{Acknowledge, Body, PduType, PduView, Unit};
 use super::messages::{ABLE, OF_A_TRANSFER, PENDING_OPERATOR, PUSH, newly_owned};
 use super::*;
 
-/// Finding a federate by its address takes a scan of the world, so the result serves the pushes of this long.
-const ADDRESSEE_LIFE: Duration = Duration::from_secs(1);
-
 impl Input {
     #[inline]
     pub fn of_pdu(pdu: PduView<'_>) -> Option<Self> {
@@ -21,6 +18,16 @@ fn decode(pdu: PduView<'_>) -> Option<Pdu> {
     let may_concern =
         matches!(pdu.pdu_type(), PduType::TRANSFER_OWNERSHIP | PduType::ACKNOWLEDGE | PduType::EVENT_REPORT);
     may_concern.then(|| pdu.decode().ok())?
+}
+
+/// The federate that a request is addressed to: the owner of an entity that it made with that site and application.
+fn addressee(world: &World, request: Request) -> Option<FederateId> {
+    let key = DisKey { exercise: request.exercise, entity: request.to };
+    let named = world.entity(key).filter(|object| object.id() != key.into());
+    named.into_iter().chain(world.entities_made_beside(key)).find_map(|object| match object.owner(SPATIAL) {
+        Owner::Federate(owner) => Some(owner),
+        _ => None,
+    })
 }
 
 impl Networks {
@@ -136,7 +143,7 @@ impl Networks {
             return true;
         }
         let is_to_gateway = request.to.address() == self.bridges[bridge].settings.simulation_address;
-        let to = (request.kind == PUSH && !is_to_gateway).then(|| self.federate_at(world, request, now)).flatten();
+        let to = (request.kind == PUSH && !is_to_gateway).then(|| addressee(world, request)).flatten();
         if !(is_to_gateway || to.is_some() || (request.is_pull() && is_federates)) {
             return false;
         }
@@ -157,23 +164,6 @@ impl Networks {
             None => self.acknowledge(bridge, request, false, now),
         }
         true
-    }
-
-    /// The federate that a request is addressed to: the owner of an entity that it made with that site and application.
-    fn federate_at(&mut self, world: &World, request: Request, now: Time) -> Option<FederateId> {
-        let (exercise, address) = (request.exercise, request.to.address());
-        let owner = |object: &Object| match (object.owner(SPATIAL), object.dis_key()?) {
-            (Owner::Federate(owner), key) if key.exercise == exercise && key.entity.address() == address => {
-                (object.id() != key.into()).then_some(owner)
-            }
-            _ => None,
-        };
-        if let Some(named) = world.entity(DisKey { exercise, entity: request.to }).and_then(owner) {
-            return Some(named);
-        }
-        let addressee = &mut self.transfers.addressee;
-        addressee.take_if(|it| (it.0, it.1) != (exercise, address) || now.since(it.3) > ADDRESSEE_LIFE);
-        addressee.get_or_insert_with(|| (exercise, address, world.objects().find_map(owner), now)).2
     }
 
     fn hear_cancel(&mut self, world: &mut World, key: (ObjectId, usize), cancel: Request, was_given: bool, now: Time) {
