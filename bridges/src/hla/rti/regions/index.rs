@@ -1,21 +1,32 @@
 //! Finding the regions that a region overlaps, and the objects that are updated with one, without trying them all.
 
 use std::collections::BTreeSet;
+use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use super::{Region, Regions};
 use crate::hla::messages::{DimensionHandle, DimensionRange, ObjectHandle, RegionHandle};
 use crate::hla::rti::discovery::Instances;
 
-/// A committed region by its first range: the dimension, the bits of its width, and its lower bound.
-pub(super) type Place = (DimensionHandle, u32, u32, RegionHandle);
+/// A committed region by its first two ranges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    /// The dimension of each, and the bits of its width.
+    shape: [(DimensionHandle, u32); 2],
+    /// The first's lower bound without those bits, and the second's.
+    column: u64,
+    lower: u64,
+    handle: RegionHandle,
+}
 
 fn place(handle: RegionHandle, region: &Region) -> Option<Place> {
-    Some(match region.committed.as_ref()?.first() {
+    let ranges = region.committed.as_ref()?;
+    let [(first, left), (second, lower)] = [0, 1].map(|index| match ranges.get(index) {
         Some(DimensionRange { dimension, bounds }) => {
-            (*dimension, (bounds.upper - bounds.lower).ilog2() + 1, bounds.lower, handle)
+            ((*dimension, (bounds.upper - bounds.lower).ilog2() + 1), u64::from(bounds.lower))
         }
-        None => (DimensionHandle::INVALID, 0, 0, handle),
-    })
+        None => ((DimensionHandle::INVALID, 0), 0),
+    });
+    Some(Place { shape: [first, second], column: left >> first.1, lower, handle })
 }
 
 /// The objects that are updated with a region, and some that were.
@@ -44,17 +55,35 @@ impl Regions {
 
     /// Adds to `found` the committed regions that overlap these ranges.
     pub(super) fn find_overlapping(&self, ranges: &[DimensionRange], found: &mut Vec<RegionHandle>) {
-        let (least, greatest) = (RegionHandle(0), RegionHandle(u64::MAX));
-        let mut next = self.places.first();
-        while let Some(&(dimension, bits, ..)) = next {
-            let (from, to) = self.bounds(ranges, dimension).map_or((0, u32::MAX), |bounds| {
-                (u64::from(bounds.lower).saturating_sub(1 << bits) as u32, bounds.upper.max(bounds.lower))
-            });
-            let near = self.places.range((dimension, bits, from, least)..=(dimension, bits, to, greatest));
-            let overlaps = |it: &RegionHandle| self.committed(*it).is_some_and(|it| self.overlap(ranges, it));
-            found.extend(near.map(|place| place.3).filter(overlaps));
-            next = self.places.range((dimension, bits + 1, 0, least)..).next();
-        }
+        let overlaps = |it: &RegionHandle| self.committed(*it).is_some_and(|it| self.overlap(ranges, it));
+        found.extend(self.near(ranges).filter(overlaps));
+    }
+
+    /// The regions that start where one of their shape could reach these ranges from.
+    fn near(&self, ranges: &[DimensionRange]) -> impl Iterator<Item = RegionHandle> {
+        let mut rest = self.places.range(..);
+        std::iter::from_fn(move || {
+            loop {
+                let place @ Place { shape, column, lower, handle } = *rest.next()?;
+                let [(left, right), (bottom, top)] = shape.map(|(dimension, bits)| {
+                    self.bounds(ranges, dimension).map_or((0, u64::from(u32::MAX)), |bounds| {
+                        (u64::from(bounds.lower).saturating_sub(1 << bits), u64::from(bounds.upper))
+                    })
+                });
+                let (left, right) = (left >> shape[0].1, right >> shape[0].1);
+                let start_of = |column| Included(Place { column, lower: bottom, handle: RegionHandle(0), ..place });
+                let next = if column > right {
+                    Excluded(Place { column: u64::MAX, ..place })
+                } else if column < left || lower < bottom {
+                    start_of(column.max(left))
+                } else if lower > top {
+                    start_of(column + 1)
+                } else {
+                    return Some(handle);
+                };
+                rest = self.places.range((next, Unbounded));
+            }
+        })
     }
 
     /// Call this once the instance has the region.
@@ -82,6 +111,24 @@ fn is_user(instances: &Instances, object: ObjectHandle, region: RegionHandle) ->
 mod tests {
     use super::*;
     use crate::hla::messages::RangeBounds;
+
+    #[test]
+    fn a_search_in_a_plane_tries_only_the_neighbours() {
+        let square = |corner: [u32; 2]| {
+            let range = |(dimension, lower)| {
+                let bounds = RangeBounds { lower, upper: lower + 100 };
+                DimensionRange { dimension: DimensionHandle(dimension), bounds }
+            };
+            (1..).zip(corner).map(range).collect::<Vec<_>>()
+        };
+        let mut regions = Regions::default();
+        for number in 0..10_000 {
+            let ((creator, ranges, users), corner) = (Default::default(), [number % 100 * 100, number / 100 * 100]);
+            let region = Region { creator, ranges, committed: Some(square(corner)), users };
+            regions.insert(RegionHandle(u64::from(number) + 1), region);
+        }
+        assert!((4..=12).contains(&regions.near(&square([5050, 5050])).count()));
+    }
 
     #[test]
     fn the_index_finds_what_trying_every_region_does() {
