@@ -4,6 +4,7 @@
 //! writes out its [output](Sessions::output). Whoever has the RTI takes the [next call](Sessions::next_call),
 //! [responds](Sessions::respond), and only then lets the RTI emit callbacks, so that a response precedes them.
 
+mod closing;
 mod ending;
 pub mod frame;
 mod inbound;
@@ -28,17 +29,12 @@ use super::{Exception, Outlet, SessionId};
 
 /// How long a client has to open its session, and then to give the password.
 const OPENING_TIME: Duration = Duration::from_secs(10);
-/// How long a connection that has ended waits for its client to read why, and to close.
-const LINGER: Duration = Duration::from_secs(10);
-const AT_ONCE: Time = Time::ZERO;
 /// Until a client has given the password, this bounds each of its messages and its queue.
 const STRANGER_BYTES: usize = 64 << 10;
 /// With more than this waiting, a federate counts as backed up.
 const BACKED_UP_BYTES: usize = 1 << 20;
 /// Connections allowed beyond one for each session: those that are opening, resuming or closing.
 const SPARE_CONNECTIONS: usize = 64;
-/// Faults beyond this many are counted but not described, until the log has caught up.
-const MOST_FAULTS: usize = 32;
 
 /// One socket. The id is free for another once it has been [closed](Sessions::close).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -241,57 +237,12 @@ impl Sessions {
         matches!(self.connection(id).state, State::Serving(it) if self.session(it).is_some_and(|it| it.is_admitted))
     }
 
-    /// A session that has ended, of which the RTI has yet to hear.
-    #[inline]
-    pub fn take_ended(&mut self) -> Option<(SessionId, Ending)> {
-        self.ended.pop_front()
-    }
-
-    /// The faults since the last time, for the log.
-    pub fn take_faults(&mut self) -> Vec<(SocketAddr, Ending)> {
-        std::mem::take(&mut self.faults)
-    }
-
     pub fn counts(&self, id: SessionId) -> Option<SessionCounts> {
         self.session(id).map(|session| SessionCounts { queued_bytes: session.queue.unsent().len(), ..session.counts })
     }
 
     pub fn totals(&self) -> SessionTotals {
         self.totals
-    }
-
-    /// When [`Self::on_time`] may next have something to do.
-    pub fn next_deadline(&self) -> Time {
-        self.wake
-    }
-
-    pub fn on_time(&mut self, now: Time) {
-        if now < self.wake {
-            return;
-        }
-        for id in (0..self.connections.len()).map(ConnectionId) {
-            let Some(connection) = self.connections[id.0].as_mut().filter(|it| it.deadline <= now) else { continue };
-            match connection.state {
-                State::Opening => self.refuse(id, Ending::NeverOpened),
-                // A callback can end a session, and the time is not known then, so the lingering starts here.
-                State::Closing if connection.deadline == AT_ONCE => connection.deadline = now + LINGER,
-                _ => self.break_off(id, now),
-            }
-        }
-        for index in 0..self.sessions.len() {
-            let Some(session) = self.sessions[index].as_ref().filter(|it| it.deadline <= now) else { continue };
-            let late = Ending::NotResumed(self.settings.resume_window);
-            self.end(session.id, if session.is_admitted { late } else { Ending::Unauthorized });
-        }
-        let connections = self.connections.iter().flatten().map(|connection| connection.deadline);
-        let sessions = self.sessions.iter().flatten().map(|session| session.deadline);
-        self.wake = connections.chain(sessions).min().unwrap_or(Time::NEVER);
-    }
-
-    /// Ends every session, and tells its federate that the gateway is stopping.
-    pub fn stop(&mut self) {
-        let open: Vec<_> = self.sessions.iter().flatten().map(|session| session.id).collect();
-        open.into_iter().for_each(|session| self.end(session, Ending::Stopping));
     }
 
     #[inline]
@@ -305,72 +256,6 @@ impl Sessions {
         }
         session.counts.callbacks += u64::from(kind == kind::CALLBACK);
         session.send(kind, payload);
-    }
-
-    /// Gives a connection up. Its session lives on for a while if it can resume.
-    fn break_off(&mut self, id: ConnectionId, now: Time) {
-        let connection = self.connection_mut(id);
-        (connection.deadline, connection.own_output) = (Time::NEVER, VecDeque::new());
-        let State::Serving(session) = std::mem::replace(&mut connection.state, State::Dead) else { return };
-        let deadline = self.wake_at(now + self.settings.resume_window);
-        let Some(orphan) = self.session_mut(session) else { return };
-        (orphan.connection, orphan.deadline) = (None, deadline);
-        if !orphan.can_resume || !orphan.is_admitted || deadline == now {
-            self.end(session, Ending::Closed);
-        }
-    }
-
-    #[cold]
-    fn end(&mut self, id: SessionId, ending: Ending) {
-        let Some(mut session) = self.sessions[slot(id)].take_if(|session| session.id == id) else { return };
-        // A client that is refused usually just leaves, and the operator should still hear of it.
-        let is_refused = !session.is_admitted && session.wrong_passwords > 0;
-        self.count(session.peer, if is_refused { Ending::Unauthorized } else { ending });
-        self.totals.open -= 1;
-        self.ended.push_back((id, ending));
-        match ending {
-            Ending::Terminated if session.can_resume => session.send(kind::TERMINATED, |_| {}),
-            // MAK's client takes that message for an error.
-            Ending::Terminated => {}
-            _ => {
-                session.send(kind::CALLBACK, |out| Callback::ConnectionLost { reason: ending.to_string() }.encode(out))
-            }
-        }
-        if let Some(connection) = session.connection {
-            self.start_closing(connection).own_output.extend(session.queue.unsent());
-        }
-    }
-
-    /// Ends a connection, and its session if it has one.
-    #[cold]
-    fn refuse(&mut self, id: ConnectionId, ending: Ending) {
-        match self.connection(id).state {
-            State::Serving(session) => self.end(session, ending),
-            _ => {
-                let peer = self.start_closing(id).peer;
-                self.count(peer, ending);
-            }
-        }
-    }
-
-    fn start_closing(&mut self, id: ConnectionId) -> &mut Connection {
-        let deadline = self.wake_at(AT_ONCE);
-        let connection = self.connection_mut(id);
-        (connection.state, connection.deadline) = (State::Closing, deadline);
-        (connection.input, connection.taken) = (Vec::new(), 0);
-        connection
-    }
-
-    fn count(&mut self, peer: SocketAddr, ending: Ending) {
-        self.totals.endings[ending.index()] += 1;
-        if ending.is_fault() && self.faults.len() < MOST_FAULTS {
-            self.faults.push((peer, ending));
-        }
-    }
-
-    fn wake_at(&mut self, deadline: Time) -> Time {
-        self.wake = self.wake.min(deadline);
-        deadline
     }
 
     fn connection(&self, id: ConnectionId) -> &Connection {

@@ -1,25 +1,23 @@
-//! From this site's changes to one link's stream: what the far site has been told, and what it needs next.
+//! From this site's changes to one link's stream: which of them cross, and which wait.
 
 mod agenda;
+mod told;
+mod writing;
 
 use std::hash::{BuildHasher, Hasher};
-use std::time::Duration;
 
 use foldhash::fast::FixedState;
-use glam::{DVec3, Vec3};
-use simfed_federation::cells;
 use simfed_federation::deadlines::Deadlines;
 use simfed_federation::filter::Filter;
-use simfed_federation::motion::{Need, Thinner, Thresholds, retime_entity_state};
+use simfed_federation::motion::{Need, Thresholds};
 use simfed_federation::replication::{Delegate, Happening, records};
-use simfed_federation::rpr::{self, attribute::SPATIAL};
+use simfed_federation::rpr::attribute::SPATIAL;
 use simfed_federation::time::Time;
-use simfed_federation::world::{
-    Content, DisPdus, Interaction, NodeId, Object, ObjectId, Removal, Update, ValueList, World,
-};
+use simfed_federation::world::{Content, Interaction, NodeId, Object, Removal, Update, ValueList, World};
 use simfed_pdus::native::{self, Record};
 
 use self::agenda::Agenda;
+use self::told::Told;
 use super::difference::Grid;
 use super::items::{self, Context};
 use super::keys::Topic;
@@ -34,8 +32,6 @@ const AS_WRONG_AS_A_CHANGE: f64 = 10.0;
 /// Voice and other interactions are dropped behind a backlog of so many seconds of the budget, within these bounds.
 const VOICE_BACKLOG: (f64, usize, usize) = (0.5, 1 << 10, 512 << 10);
 const EVENT_BACKLOG: (f64, usize, usize) = (5.0, 64 << 10, 16 << 20);
-/// A state older than this is dead-reckoned before it is thinned on, for receivers that go by arrival.
-const OLD_STATE: Duration = Duration::from_millis(250);
 
 /// What a link needs to know of its gateway.
 #[derive(Clone, Copy)]
@@ -44,23 +40,6 @@ pub(super) struct Site<'a> {
     pub delegate: &'a Delegate,
     pub forward: Option<&'a Filter>,
     pub now: Time,
-}
-
-/// An object that the far site has, or is to get.
-#[derive(Debug)]
-struct Told {
-    id: ObjectId,
-    is_sent: bool,
-    thinner: Thinner,
-    /// Its place on the agenda, while it has one.
-    due: Option<Time>,
-    /// More than its motion waits to be sent.
-    needs_whole: bool,
-    /// A digest of the values beside `Spatial` in the last update that had any.
-    other_values: u64,
-    topic: Topic,
-    /// Where it was when its cell was worked out.
-    placed_at: Vec3,
 }
 
 /// One session's sending side.
@@ -187,57 +166,6 @@ impl Outgoing {
     fn shows(&self, site: Site<'_>, object: &Object) -> bool {
         let accept = self.accept.as_ref().filter(|_| !self.is_theirs(site, object));
         site.forward.into_iter().chain(accept).all(|filter| Screen { world: site.world, filter }.shows(object))
-    }
-
-    #[inline]
-    fn told(&self, object: &Object) -> Option<&Told> {
-        self.told.get(object.slot())?.as_deref().filter(|told| told.id == object.id())
-    }
-
-    fn is_unsent(&self, object: &Object) -> bool {
-        self.told(object).is_some_and(|told| !told.is_sent)
-    }
-
-    /// The object's entry, which is made if need be.
-    #[inline]
-    fn entry(&mut self, object: &Object) -> &mut Told {
-        if self.told(object).is_none() {
-            self.forget(object.slot());
-            self.told.resize_with(self.told.len().max(object.slot() + 1), || None);
-            self.objects += 1;
-            self.agenda.unsent += 1;
-        }
-        self.told[object.slot()].get_or_insert_with(|| {
-            Box::new(Told {
-                id: object.id(),
-                is_sent: false,
-                thinner: Thinner::leading_by(agenda::MOTION_BATCH),
-                due: None,
-                needs_whole: true,
-                other_values: 0,
-                topic: Topic::of(object.exercise(), object.class()),
-                placed_at: Vec3::INFINITY,
-            })
-        })
-    }
-
-    fn forget(&mut self, slot: usize) {
-        if let Some(told) = self.told.get_mut(slot).and_then(Option::take) {
-            self.objects -= 1;
-            self.agenda.unsent -= usize::from(!told.is_sent);
-            self.agenda.waiting -= usize::from(told.due.is_some());
-        }
-    }
-
-    #[inline]
-    fn topic(&mut self, object: &Object) -> Topic {
-        let told = self.entry(object);
-        if let Some(position) = object.entity_state().map(|state| DVec3::from(state.location()))
-            && told.placed_at.distance(position.as_vec3()) >= cells::STRIDE
-        {
-            (told.topic.cell, told.placed_at) = (cells::short_name(position), position.as_vec3());
-        }
-        told.topic
     }
 
     /// Whether state must wait its turn.
@@ -369,73 +297,6 @@ impl Outgoing {
         let record = records::interaction(interaction, site.world.node(), tag, &mut self.values);
         items::put_record(self.stream.item(Topic::of(interaction.exercise, interaction.class)), &record);
         self.stream.open_interactions += 1;
-    }
-
-    fn send_whole(&mut self, site: Site<'_>, object: &Object, tag: &[u8]) {
-        if object.is_plain()
-            && tag.is_empty()
-            && site.delegate.has_part_in(object)
-            && !self.told(object).is_some_and(|it| it.is_sent)
-        {
-            return self.send_motion(site, object);
-        }
-        let topic = self.topic(object);
-        items::put_record(self.stream.item(topic), &Record::Object(records::object(object, tag, &mut self.values)));
-        let told = self.entry(object);
-        (told.needs_whole, told.other_values) = (false, 0);
-        self.note_sent(object, object.pdus(), object.valid_at());
-    }
-
-    /// Sends an entity's newest state, with an estimated velocity if it is thinned and has none.
-    fn send_motion(&mut self, site: Site<'_>, object: &Object) {
-        let (mut pdus, mut time) = (std::mem::take(&mut self.pdus), object.valid_at());
-        object.pdus().clone_into(&mut pdus);
-        if self.thin.is_some() {
-            self.entry(object).thinner.complete(&mut pdus);
-            if site.now.since(time) > OLD_STATE {
-                retime_entity_state(&mut pdus, site.now.since(time));
-                time = site.now;
-            }
-        }
-        if object.is_simulated() {
-            self.send_pdus(site, object, DisPdus { bytes: &pdus, datagram: 0, padding: 0 }, time);
-        } else {
-            let altered = simfed_pdus::dis::EntityStateView::new(&pdus).filter(|_| pdus != object.pdus());
-            let spatial =
-                altered.and_then(|it| rpr::read_attribute(it, SPATIAL)).map(Into::into).or(object.value(SPATIAL));
-            let (topic, values) = (self.topic(object), spatial.iter().map(|it| (SPATIAL, &it[..])));
-            let record = records::update(object, values, false, time, &[], &mut self.values);
-            items::put_record(self.stream.item(topic), &Record::Update(record));
-            self.note_sent(object, &pdus, time);
-        }
-        self.pdus = pdus;
-    }
-
-    #[inline]
-    fn send_pdus(&mut self, site: Site<'_>, object: &Object, pdus: DisPdus<'_>, time: Time) {
-        let (topic, record) = (self.topic(object), records::entity(object, pdus, time, site.world.node()));
-        let sent = self.context.put_state(self.stream.item(topic), object.slot() as u64, &record);
-        let Some(told) = &mut self.told[object.slot()] else { return };
-        // A plain entity's first state is all that there is to it.
-        told.needs_whole &= told.is_sent;
-        told.thinner.sent(sent, time);
-        self.settle(object);
-    }
-
-    fn note_sent(&mut self, object: &Object, pdus: &[u8], time: Time) {
-        self.entry(object).thinner.sent(pdus, time);
-        self.settle(object);
-    }
-
-    /// Takes an object whose motion has been sent off the agenda, unless more of it waits.
-    #[inline]
-    fn settle(&mut self, object: &Object) {
-        let Some(told) = &mut self.told[object.slot()] else { return };
-        self.agenda.unsent -= usize::from(!std::mem::replace(&mut told.is_sent, true));
-        self.agenda.waiting -= usize::from(told.due.take_if(|_| !told.needs_whole).is_some());
-        if self.thin.is_some() {
-            self.reviews.set(object.slot(), told.thinner.review_at());
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Sessions on a virtual clock, against clients that write their bytes by hand.
 
+use super::closing::LINGER;
 use super::frame::{word, words};
 use super::*;
 use crate::hla::messages::{Call, Configuration, decode_outcome};
