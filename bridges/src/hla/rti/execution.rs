@@ -211,9 +211,7 @@ impl<'a> Request<'a> {
     #[inline]
     pub fn new(execution: &'a mut Execution, world: &'a mut World, me: FederateHandle, now: Time) -> Self {
         execution.catch_up(world, now);
-        let federate = execution.federate_mut(me);
-        federate.counts.calls += 1;
-        Self { member: federate.member, execution, world, me, now, is_ordered: false }
+        Self { member: execution.federates[&me].member, execution, world, me, now, is_ordered: false }
     }
 
     #[inline]

@@ -103,7 +103,6 @@ pub(super) enum Tally {
 
 #[derive(Debug, Default)]
 pub(super) struct Counts {
-    pub calls: u64,
     pub updates_sent: u64,
     pub reflections: u64,
     pub interactions_sent: u64,
@@ -148,6 +147,12 @@ impl Federate {
 
     pub fn publishes(&self, class: ClassId, attribute: AttributeHandle) -> bool {
         self.declared.published_attributes.get(&class).is_some_and(|published| published.contains(&attribute))
+    }
+
+    /// Whether it publishes an interaction class, plainly or as directed at any class.
+    pub fn may_send(&self, class: ClassId) -> bool {
+        let Declarations { published_interactions, published_directed, .. } = &self.declared;
+        published_interactions.contains(&class) || published_directed.iter().any(|pair| pair.1 == class)
     }
 
     pub fn owner(&self) -> Owner {

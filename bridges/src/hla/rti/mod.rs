@@ -89,9 +89,6 @@ pub struct FederateStatus<'a> {
     pub session: SessionId,
     pub execution: &'a str,
     pub name: &'a str,
-    /// Since it joined.
-    pub calls: u64,
-    pub updates: u64,
     pub logical_time: f64,
     /// Messages that it got before their turn, since there was no room for them to wait.
     pub early: u64,
@@ -234,8 +231,6 @@ impl Rti {
                 session: federate.session,
                 execution: &execution.name,
                 name: &federate.name,
-                calls: federate.counts.calls,
-                updates: federate.counts.updates_sent,
                 early: federate.counts.early,
                 logical_time: execution.logical_time(federate.handle),
             })

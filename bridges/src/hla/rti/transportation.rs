@@ -80,10 +80,8 @@ impl Request<'_> {
             }
             Call::RequestInteractionTransportationTypeChange { class, transportation } => {
                 let Class { id, name, .. } = self.interaction_class(class)?;
-                let (id, declared) = (*id, &self.federate().declared);
-                let is_published = declared.published_interactions.contains(&id)
-                    || declared.published_directed.iter().any(|pair| pair.1 == id);
-                require!(is_published, InteractionClassNotPublished, "{name} is not published");
+                let id = *id;
+                require!(self.federate().may_send(id), InteractionClassNotPublished, "{name} is not published");
                 name_of(transportation)?;
                 self.federate_mut().declared.interaction_transportation.insert(id, transportation);
                 self.reply(Callback::ConfirmInteractionTransportationTypeChange { class, transportation });

@@ -112,11 +112,9 @@ impl Request<'_> {
     }
 
     pub(super) fn change_interaction_order(&mut self, class: InteractionClassHandle, order: OrderType) -> Result<()> {
-        let (class, declared) = (self.interaction_class(class)?, &self.federate().declared);
+        let class = self.interaction_class(class)?;
         let id = class.id;
-        let is_published =
-            declared.published_interactions.contains(&id) || declared.published_directed.iter().any(|it| it.1 == id);
-        require!(is_published, InteractionClassNotPublished, "{} is not published", class.name);
+        require!(self.federate().may_send(id), InteractionClassNotPublished, "{} is not published", class.name);
         self.federate_mut().declared.interaction_order.insert(id, order);
         Ok(())
     }
