@@ -103,7 +103,10 @@ fn a_removed_bridge_takes_its_entities_a_part_at_a_time() {
         patch::set_entity_id(&mut state, EntityId::new(1, 1, number));
         patch::set_exercise(&mut state, 1);
         let source = ([192, 0, 2, 1], 3000).into();
-        hub.receive_dis(usize::from(number % 4 == 0), Arrival { source, time: now, frame: None, payload: &state });
+        hub.receive_dis(
+            usize::from(number.is_multiple_of(4)),
+            Arrival { source, time: now, frame: None, payload: &state },
+        );
     }
     let federates = hub.world.federate_count();
     hub.dis.remove_bridge(&mut hub.world, 0, now);

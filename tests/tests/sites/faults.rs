@@ -303,10 +303,11 @@ fn a_large_lost_site_is_removed_a_part_at_a_time() {
     }
     wan.run(5.0);
     assert_eq!(wan.world(south).object_count(), 3000);
-    let (hub, end) = (&mut wan.nodes[south].hub, wan.now + Duration::from_secs(17));
-    while hub.next_deadline() < end {
+    let (hub, mut now) = (&mut wan.nodes[south].hub, wan.now);
+    while now < wan.now + Duration::from_secs(17) {
         let before = hub.world.object_count();
-        hub.on_time(hub.next_deadline());
+        now = hub.next_deadline().max(now + Duration::from_micros(1));
+        hub.on_time(now);
         assert!(before - hub.world.object_count() <= 1024);
     }
     assert_eq!(hub.world.object_count(), 0);
