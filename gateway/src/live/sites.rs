@@ -25,12 +25,25 @@ pub(super) struct Router {
     alone_since: Option<Time>,
     /// How many events had been dropped when that was last logged.
     dropped_events: u64,
+    /// What the queues of the routers that it replaced had dropped.
+    earlier_overflows: u64,
 }
 
 impl Router {
     pub fn open(config: &SitesConfig, world: &str, node: NodeId) -> Result<Self, ConfigError> {
         let transport = Transport::open(&config.endpoints, world, node).map_err(|error| config.error(error))?;
-        Ok(Self { transport, config: config.clone(), world: world.into(), alone_since: None, dropped_events: 0 })
+        Ok(Self {
+            transport,
+            config: config.clone(),
+            world: world.into(),
+            alone_since: None,
+            dropped_events: 0,
+            earlier_overflows: 0,
+        })
+    }
+
+    fn overflows(&self) -> u64 {
+        self.earlier_overflows + self.transport.overflows()
     }
 
     pub fn describe(&self, node: NodeId) -> String {
@@ -77,11 +90,17 @@ impl Station {
             self.start_sites(Router { config: new.clone(), ..router });
             return Ok(line);
         }
+        // The links and their counts go on.
+        let (dropped_events, earlier_overflows) =
+            self.sites.as_ref().map_or((0, 0), |it| (it.dropped_events, it.overflows()));
+        let open = |config: &SitesConfig, world: &str| {
+            Router::open(config, world, node).map(|router| Router { dropped_events, earlier_overflows, ..router })
+        };
         // The new one may need the old one's ports.
         let old = self.sites.take().map(|Router { config, world, .. }| (config, world));
-        let opened = Router::open(new, world, node);
+        let opened = open(new, world);
         if let (Err(_), Some((config, world))) = (&opened, old) {
-            self.sites = Some(Router::open(&config, &world, node)?);
+            self.sites = Some(open(&config, &world)?);
         }
         let router = opened?;
         let line = router.describe(node);
@@ -125,7 +144,7 @@ impl Station {
             is_active: sites.is_active(),
             links: sites.links(self.clock.now()),
             strays: sites.strays(),
-            overflows: router.transport.overflows(),
+            overflows: router.overflows(),
         })
     }
 
