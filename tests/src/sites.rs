@@ -190,8 +190,12 @@ impl Wan {
         node.message_bytes += bytes;
         let wire_bytes = bytes + envelopes.len() * MESSAGE_OVERHEAD + bytes.div_ceil(1400) * PACKET_OVERHEAD;
         node.wire_bytes += wire_bytes;
-        node.busy_until = node.busy_until.max(now) + Duration::from_secs_f64(wire_bytes as f64 / self.speed);
-        let sent_at = node.busy_until;
+        let mut sent_at = Vec::new();
+        for envelope in &envelopes {
+            let seconds = (wire_bytes * envelope.payload.len()) as f64 / bytes as f64 / self.speed;
+            node.busy_until = node.busy_until.max(now) + Duration::from_secs_f64(seconds);
+            sent_at.push(node.busy_until);
+        }
         envelopes.iter().for_each(|envelope| *node.keys.entry(envelope.key()).or_default() += 1);
         let (site, is_cut) = (node.site, node.is_cut);
         if datagrams.is_empty() && envelopes.is_empty() {
@@ -202,8 +206,10 @@ impl Wan {
             for datagram in datagrams.iter().filter(|_| is_near) {
                 self.post(to, false, datagram, now);
             }
-            for envelope in envelopes.iter().filter(|it| !is_cut && it.to().is_none_or(|to| to == id)) {
-                self.post(to, true, &envelope.payload, sent_at);
+            for (envelope, &sent_at) in envelopes.iter().zip(&sent_at) {
+                if !is_cut && envelope.to().is_none_or(|to| to == id) {
+                    self.post(to, true, &envelope.payload, sent_at);
+                }
             }
         }
     }

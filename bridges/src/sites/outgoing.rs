@@ -287,11 +287,10 @@ impl Outgoing {
     }
 
     fn interact(&mut self, site: Site<'_>, interaction: Interaction<'_>, tag: &[u8], counters: &mut Counters) {
-        let (is_voice, window) = (records::is_signal(site.world, interaction), &self.stream.window);
+        let is_voice = records::is_signal(site.world, interaction);
         let (seconds, least, most) = if is_voice { VOICE_BACKLOG } else { EVENT_BACKLOG };
-        let most = if is_voice && window.is_slow() { most.min(window.size() / 2) } else { most };
         let limit = self.stream.budget.map_or(most, |budget| ((budget as f64 * seconds) as usize).clamp(least, most));
-        if self.stream.backlog() > limit {
+        if self.stream.backlog() > limit || (is_voice && self.stream.window.is_swamped_by(self.stream.unconfirmed())) {
             return counters.drop(Dropped::Backlog);
         }
         let record = records::interaction(interaction, site.world.node(), tag, &mut self.values);

@@ -108,7 +108,8 @@ impl Sending {
     }
 
     fn seal(&mut self) {
-        let largest = self.budget.map_or(LARGEST_PIECE, |budget| (budget as usize / 4).min(LARGEST_PIECE));
+        let limits = [self.budget.map(|budget| budget as usize / 4), self.window.largest_piece()];
+        let largest = limits.into_iter().flatten().fold(LARGEST_PIECE, usize::min);
         let (count, mut deflated) = (self.open.len().div_ceil(largest), Vec::new());
         for (index, mut bytes) in self.open.chunks(largest).enumerate() {
             let is_deflated = bytes.len() >= WORTH_DEFLATING;

@@ -102,7 +102,10 @@ fn a_long_item_crosses_in_pieces_in_any_order() {
     let item: Vec<_> = (0..200_000).map(|at| if at % 50_000 < 25_000 { random.u8(..) } else { 0 }).collect();
     let (mut sending, mut receiving, mut messages) = (Sending::new(1, Time::ZERO), Receiving::new(1), Vec::new());
     sending.item(Topic::default()).extend_from_slice(&item);
-    sending.flush(Duration::ZERO, Time::ZERO, |_, message, _| messages.extend([message.clone(), message]));
+    while sending.backlog() > 0 {
+        sending.flush(Duration::ZERO, Time::ZERO, |_, message, _| messages.extend([message.clone(), message]));
+        sending.acknowledge(u64::MAX, 0, Duration::ZERO, Time::ZERO);
+    }
     random.shuffle(&mut messages);
     let mut runs = Vec::new();
     for message in &messages {

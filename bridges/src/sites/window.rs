@@ -42,8 +42,14 @@ impl Window {
         self.size
     }
 
-    pub fn is_slow(&self) -> bool {
-        self.is_slow
+    /// On a slow link, the most bytes for a piece. Large ones are acknowledged in lumps, which look like speed.
+    pub fn largest_piece(&self) -> Option<usize> {
+        self.is_slow.then(|| (self.size / 8).max(ACKNOWLEDGE_AFTER / 2))
+    }
+
+    /// Whether a slow link would keep so many bytes waiting for long.
+    pub fn is_swamped_by(&self, bytes: usize) -> bool {
+        self.is_slow && bytes > self.size + self.size / 4
     }
 
     /// Its size, or `hoped` if that is more and the link has not proved slow.
