@@ -87,16 +87,19 @@ impl VariableDatum {
         let record = input.offset();
         let length = u32::read.map_opt(|length| length.checked_sub(DATUM_HEADER_BITS));
         let (input, (id, length)) = (Read::read, length).parse(input)?;
-        let (input, (value, padding)) =
-            (bits(length), Fill::read).parse(Input { record, datum_length_counts_header: true, ..input })?;
+        input.reading.record.set(record);
+        let (input, (value, padding)) = (bits(length), Fill::read).parse(input)?;
         Ok((input, Self { id, value, padding, unused_bits: unused_bits_of(length), length_counts_header: true }))
     }
 }
 
 /// Reads the datums that end a PDU, by the standard or else with lengths that count their own header.
+#[inline]
 pub(super) fn variable_datums(input: Input<'_>, count: u32) -> Parsed<'_, Vec<VariableDatum>> {
-    usual_unless_only_other_fits(list(count).parse(input), || {
-        read_each(input, count as usize, VariableDatum::LEAST, VariableDatum::read_counting_header)
+    usual_unless_only_other_fits(list(count)(input), || {
+        let other = read_each(input, count as usize, VariableDatum::LEAST, VariableDatum::read_counting_header);
+        input.reading.datum_length_counts_header.set(other.as_ref().is_ok_and(|(left, _)| left.rest.is_empty()));
+        other
     })
 }
 
@@ -113,7 +116,7 @@ pub struct Since7Padding(pub Padding<4>);
 
 impl Since7Padding {
     fn read(input: Input<'_>) -> Parsed<'_, Self> {
-        given(input.pdu.version() >= 7).map(|padding| Self(padding.unwrap_or_default())).parse(input)
+        given(input.reading.pdu.version() >= 7).map(|padding| Self(padding.unwrap_or_default())).parse(input)
     }
 }
 

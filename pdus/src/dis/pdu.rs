@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::Fault;
 use super::wire::json::{In, entry};
-use super::wire::{Fixed, Input, Purpose, Read, Write, Writer, finish, narrow};
+use super::wire::{Fixed, Purpose, Read, Reading, Write, Writer, finish, narrow};
 use super::*;
 
 /// The header of a PDU, without the type and the length, which follow from the body.
@@ -91,7 +91,7 @@ impl Pdu {
 
     #[inline]
     pub(super) fn read_as<T: Read>(view: PduView<'_>, variant: impl FnOnce(T) -> Body) -> Result<Self, DecodeError> {
-        match finish(T::read(Input::new(view, Purpose::Decode))) {
+        match finish(T::read(Reading::new(view, Purpose::Decode).body())) {
             Ok((body, trailing)) => {
                 Ok(Self { header: view.header(), trailing: trailing.to_vec(), body: variant(body) })
             }

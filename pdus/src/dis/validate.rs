@@ -1,6 +1,6 @@
 //! Checking a PDU against its layout without keeping its fields.
 
-use super::wire::{Input, Purpose, Read, finish};
+use super::wire::{Input, Purpose, Read, Reading, finish};
 use super::*;
 
 /// What [`PduView::validate`] learns of a PDU that would decode.
@@ -31,7 +31,8 @@ impl PduView<'_> {
         }
         // The lengths of a Minefield Data's last lists are the items of earlier ones.
         let purpose = if self.pdu_type() == PduType::MINEFIELD_DATA { Purpose::Decode } else { Purpose::Validate };
-        let input = Input::new(*self, purpose);
+        let reading = Reading::new(*self, purpose);
+        let input = reading.body();
         let event = |location, velocity| Motion { location, velocity, orientation: [0.0; 3] };
         let validated = match self.pdu_type() {
             PduType::ENTITY_STATE_UPDATE => {
@@ -43,9 +44,10 @@ impl PduView<'_> {
             }
             PduType::FIRE => moving(input, |fire: Fire| event(fire.location, fire.velocity)),
             PduType::DETONATION => moving(input, |blast: Detonation| event(blast.location, blast.velocity)),
-            _ => Body::skim(input)
-                .ok()
-                .map(|end| Validated { datum_length_counts_header: end.datum_length_counts_header, motion: None }),
+            _ => Body::skim(input).ok().map(|()| Validated {
+                datum_length_counts_header: reading.datum_length_counts_header.get(),
+                motion: None,
+            }),
         };
         validated.ok_or_else(|| explain(*self))
     }
@@ -54,6 +56,7 @@ impl PduView<'_> {
 /// Reads again a PDU that has failed, this time gathering the cause.
 #[cold]
 pub(super) fn explain(pdu: PduView<'_>) -> DecodeError {
-    let fault = Body::skim(Input::new(pdu, Purpose::Explain)).err().expect("every reading accepts the same PDUs");
+    let fault =
+        Body::skim(Reading::new(pdu, Purpose::Explain).body()).expect_err("every reading accepts the same PDUs");
     DecodeError(fault.of(pdu.pdu_type()))
 }

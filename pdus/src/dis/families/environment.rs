@@ -53,7 +53,7 @@ layout! {
         initial_index: u16,
     } => {
         /// The coordinates, unless `axis_type` is 0.
-        irregular: Option<IrregularAxis> = nom::combinator::cond(axis_type.0 != 0, |input| irregular_axis(input, count)),
+        irregular: Option<IrregularAxis> = |input| nom::Parser::parse(&mut nom::combinator::cond(axis_type.0 != 0, |input| irregular_axis(input, count)), input),
         padding: Fill<8> = Fill::read,
     } + {
         /// How many points of a regular axis this PDU has.
@@ -199,7 +199,7 @@ fields! {
 
 impl SegmentSize {
     fn read(input: Input<'_>) -> Parsed<'_, Self> {
-        let (input, [length, width, height, depth]) = if input.pdu.version() >= 7 {
+        let (input, [length, width, height, depth]) = if input.reading.pdu.version() >= 7 {
             Read::read(input)?
         } else {
             <[u16; 4]>::read.map(|metres| metres.map(f32::from)).parse(input)?

@@ -1,7 +1,5 @@
 //! The geometry and state records of an Environmental Process. Locations are Earth-centred, and rates are per second.
 
-use nom::Parser;
-
 use crate::dis::error::Fault;
 use crate::dis::wire::*;
 use crate::dis::*;
@@ -29,22 +27,34 @@ fn record_bits(content_size: usize, version: u8) -> usize {
 
 impl EnvironmentRecord {
     /// A known kind is read by its own size, and any other by its length.
+    #[inline(always)]
     fn read(input: Input<'_>, length_counts_header: bool) -> Parsed<'_, Self> {
         let record = input.offset();
-        let header = (EnvironmentRecordType::read, u16::read, u8::read, Read::read).parse(input);
-        let (input, (record_type, length, index, padding)) = header?;
+        let (input, record_type) = EnvironmentRecordType::read(input)?;
+        let (input, length) = u16::read(input)?;
+        let (input, index) = u8::read(input)?;
+        let (input, padding) = Read::read(input)?;
         let declared = usize::from(length.div_ceil(8)).saturating_sub(if length_counts_header { HEADER } else { 0 });
         let (input, content) = field("content", EnvironmentContent::read_as(record_type.0, declared, input))?;
-        let expected = record_bits(input.offset() - record - HEADER, input.pdu.version());
+        let expected = record_bits(input.offset() - record - HEADER, input.reading.pdu.version());
         let wrong_length = (usize::from(length) != expected).then_some(length);
-        let (input, padding_2) = Fill::read(Input { record, ..input })?;
+        input.reading.record.set(record);
+        let (input, padding_2) = Fill::read(input)?;
         Ok((input, Self { record_type, index, padding, content, padding_2, wrong_length }))
     }
 
     /// Reads a list by its version's rule for lengths, or by the other version's if only that fits.
     pub(super) fn read_all(input: Input<'_>, count: u16) -> Parsed<'_, Vec<Self>> {
-        let read = |counts_header| read_each(input, count.into(), HEADER, |input| Self::read(input, counts_header));
-        usual_unless_only_other_fits(read(input.pdu.version() >= 7), || read(input.pdu.version() < 7))
+        let read = |counts_header| {
+            read_each(
+                input,
+                count.into(),
+                HEADER,
+                #[inline(always)]
+                |input| Self::read(input, counts_header),
+            )
+        };
+        usual_unless_only_other_fits(read(input.reading.pdu.version() >= 7), || read(input.reading.pdu.version() < 7))
     }
 }
 

@@ -174,8 +174,8 @@ choice! {
 }
 
 fn layer_content(number: u8, input: Input<'_>) -> Parsed<'_, LayerContent> {
-    let system_type = input.pdu.field(offset!(Iff.system_type)).unwrap_or_default();
-    let options = input.pdu.field(offset!(Iff.options)).unwrap_or_default();
+    let system_type = input.reading.pdu.field(offset!(Iff.system_type)).unwrap_or_default();
+    let options = input.reading.pdu.field(offset!(Iff.options)).unwrap_or_default();
     LayerContent::whole((number, Role::of(system_type, options))).parse(input)
 }
 

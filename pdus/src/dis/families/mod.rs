@@ -88,11 +88,11 @@ macro_rules! bodies {
                 }
             }
 
-            /// Reads the body of `input`'s PDU, and keeps only where the reading ended.
-            pub(super) fn skim(input: Input<'_>) -> Result<Input<'_>, Fault> {
-                match input.pdu.pdu_type() {
+            /// Reads the body of `input`'s PDU, and keeps nothing.
+            pub(super) fn skim(input: Input<'_>) -> Result<(), Fault> {
+                match input.reading.pdu.pdu_type() {
                     $(PduType::$constant => skim_as::<$body>(input),)*
-                    _ => Ok(input),
+                    _ => Ok(()),
                 }
             }
 
@@ -218,8 +218,8 @@ fn read_as<T: Read>(view: PduView<'_>, variant: impl FnOnce(T) -> Body) -> Resul
 }
 
 #[inline(never)]
-fn skim_as<T: Read>(input: Input<'_>) -> Result<Input<'_>, Fault> {
-    nom::Finish::finish(T::read(input)).map(|(end, _)| end)
+fn skim_as<T: Read>(input: Input<'_>) -> Result<(), Fault> {
+    nom::Finish::finish(T::read(input)).map(drop)
 }
 
 fn add_tagged<M: serde::ser::SerializeMap>(map: &mut M, name: &str, body: &impl Serialize) -> Result<(), M::Error> {

@@ -151,7 +151,7 @@ layout! {
 }
 
 fn transmitter_parameters(count: u16, input: Input<'_>) -> Parsed<'_, Vec<VariableRecord>> {
-    nom::Parser::parse(&mut list(if input.pdu.version() >= 7 { count } else { 0 }), input)
+    nom::Parser::parse(&mut list(if input.reading.pdu.version() >= 7 { count } else { 0 }), input)
 }
 
 impl Transmitter {

@@ -91,7 +91,7 @@ impl Descriptor {
 
     fn read(input: Input<'_>) -> Parsed<'_, Self> {
         use nom::Parser;
-        match Self::indicator_in(input.pdu.status(), input.pdu.pdu_type()) {
+        match Self::indicator_in(input.reading.pdu.status(), input.reading.pdu.pdu_type()) {
             Self::EXPENDABLE => Read::read.map(Self::Expendable).parse(input),
             Self::EXPLOSION => Read::read.map(Self::Explosion).parse(input),
             _ => Read::read.map(Self::Munition).parse(input),

@@ -20,9 +20,9 @@ impl<const N: usize, const BEFORE: usize, const OLD: usize> Fill<N, BEFORE, OLD>
         used.next_multiple_of(if version >= 7 { N } else { OLD }) - used
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::dis) fn read(input: Input<'_>) -> Parsed<'_, Self> {
-        let needed = Self::needed(input.offset() - input.record, input.pdu.version());
+        let needed = Self::needed(input.offset() - input.reading.record.get(), input.reading.pdu.version());
         let (input, bytes) = input.take(needed.min(input.rest.len()))?;
         let is_standard = bytes.len() == needed && bytes.iter().all(|&byte| byte == 0);
         Ok((input, Self((!is_standard && input.keeps_lists()).then(|| bytes.to_vec()))))

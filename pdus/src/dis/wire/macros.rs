@@ -126,7 +126,7 @@ macro_rules! layout {
             impl wire::Read for $name {
                 const LEAST: usize = FIXED_SIZE;
 
-                #[inline]
+                #[inline(always)]
                 fn read(input: wire::Input<'_>) -> wire::Parsed<'_, Self> {
                     let Some((bytes, rest)) = input.rest.split_first_chunk::<FIXED_SIZE>() else {
                         return Err(input.truncated(Self::FIELDS));
@@ -138,9 +138,9 @@ macro_rules! layout {
                     )*
                     $($(
                         $(let (input, $late) = wire::field(stringify!($late), <$late_type as wire::Read>::read(input))?;)*
-                        let input = wire::Input { record, ..input };
+                        input.reading.record.set(record);
                         let (input, $tail): (_, $tail_type) =
-                            wire::field(stringify!($tail), nom::Parser::parse(&mut $parser, input))?;
+                            wire::field(stringify!($tail), ($parser)(input))?;
                     )*)?
                     $($(let $note = $note_value;)*)?
                     Ok((input, Self { $($field,)* $($($tail,)*)? $($($note,)*)? }))
@@ -187,7 +187,6 @@ macro_rules! choice {
 
         #[allow(dead_code, reason = "a choice is read in one of two ways")]
         const _: () = {
-            use nom::Parser;
             use $crate::dis::wire::{self, Input, Parsed, Read};
 
             wire::json::as_serde!($name);
@@ -200,18 +199,25 @@ macro_rules! choice {
 
             impl $name {
                 /// Reads the layout that `tag` selects, or else `unknown_length` bytes.
+                #[inline(always)]
                 pub(in crate::dis) fn read_as(tag: $tag_type, unknown_length: usize, input: Input<'_>) -> Parsed<'_, Self> {
                     match tag {
-                        $($tag => Read::read.map(Self::$variant).parse(input),)*
-                        _ => wire::bytes(unknown_length).map(Self::Bytes).parse(input),
+                        $($tag => Read::read(input).map(|(rest, content)| (rest, Self::$variant(content))),)*
+                        _ => Self::read_bytes(unknown_length, input),
                     }
+                }
+
+                #[inline(always)]
+                fn read_bytes(length: usize, input: Input<'_>) -> Parsed<'_, Self> {
+                    wire::bytes(length)(input).map(|(rest, bytes)| (rest, Self::Bytes(bytes)))
                 }
 
                 /// Reads all of the input: as the layout that `tag` selects if that fits exactly, and as bytes if not.
                 pub(in crate::dis) fn whole<'a>(tag: $tag_type) -> impl Fn(Input<'a>) -> Parsed<'a, Self> {
+                    #[inline(always)]
                     move |input| match Self::read_as(tag, input.rest.len(), input) {
                         Ok((left, content)) if left.rest.is_empty() => Ok((left, content)),
-                        _ => wire::bytes(input.rest.len()).map(Self::Bytes).parse(input),
+                        _ => Self::read_bytes(input.rest.len(), input),
                     }
                 }
 

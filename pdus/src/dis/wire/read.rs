@@ -1,5 +1,7 @@
 //! The nom parsers for values whose size depends on their content.
 
+use std::cell::Cell;
+
 use nom::error::{ErrorKind, ParseError};
 use nom::{IResult, Parser};
 
@@ -8,17 +10,35 @@ use crate::dis::Header;
 use crate::dis::error::{Fault, Problem};
 use crate::dis::view::PduView;
 
-/// A position in a PDU. It carries the PDU, because some layouts depend on the header.
+/// One pass over a PDU. Some layouts depend on the header.
+pub(in crate::dis) struct Reading<'a> {
+    pub pdu: PduView<'a>,
+    purpose: Purpose,
+    /// Where the record starts whose field is being read, for alignment.
+    pub record: Cell<usize>,
+    /// Whether the PDU's datums count their own header in their length.
+    pub datum_length_counts_header: Cell<bool>,
+}
+
+impl<'a> Reading<'a> {
+    #[inline]
+    pub fn new(pdu: PduView<'a>, purpose: Purpose) -> Self {
+        Self { pdu, purpose, record: Cell::new(0), datum_length_counts_header: Cell::new(false) }
+    }
+
+    /// The start of the PDU's body.
+    #[inline]
+    pub fn body(&self) -> Input<'_> {
+        Input { reading: self, rest: &self.pdu.bytes()[Header::LENGTH..] }
+    }
+}
+
+/// A position in a PDU. Every parser takes and returns one, so it is kept small.
 #[derive(Clone, Copy)]
 pub(in crate::dis) struct Input<'a> {
-    pub pdu: PduView<'a>,
+    pub reading: &'a Reading<'a>,
     /// What is left of the PDU, or of the enclosing record if that has a length.
     pub rest: &'a [u8],
-    /// Where the enclosing record starts in the PDU, for alignment.
-    pub record: usize,
-    pub purpose: Purpose,
-    /// Whether the datums read so far count their own header in their length.
-    pub datum_length_counts_header: bool,
 }
 
 /// What a reading is for. All three accept the same PDUs.
@@ -34,22 +54,16 @@ pub(in crate::dis) enum Purpose {
 pub(in crate::dis) type Parsed<'a, T> = IResult<Input<'a>, T, Fault>;
 
 impl<'a> Input<'a> {
-    /// The start of a PDU's body.
-    #[inline]
-    pub fn new(pdu: PduView<'a>, purpose: Purpose) -> Self {
-        Self { pdu, rest: &pdu.bytes()[Header::LENGTH..], record: 0, purpose, datum_length_counts_header: false }
-    }
-
     /// Whether the items of lists are wanted.
     #[inline]
     pub fn keeps_lists(&self) -> bool {
-        self.purpose != Purpose::Validate
+        self.reading.purpose != Purpose::Validate
     }
 
     /// The distance from the start of the PDU.
     #[inline]
     pub fn offset(&self) -> usize {
-        self.rest.as_ptr().addr() - self.pdu.bytes().as_ptr().addr()
+        self.rest.as_ptr().addr() - self.reading.pdu.bytes().as_ptr().addr()
     }
 
     #[inline]
@@ -59,7 +73,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     fn bare_fault(&self, problem: Problem) -> Fault {
-        if self.purpose == Purpose::Explain { Fault::new(self.offset(), problem) } else { Fault::UNEXPLAINED }
+        if self.reading.purpose == Purpose::Explain { Fault::new(self.offset(), problem) } else { Fault::UNEXPLAINED }
     }
 
     #[inline]
@@ -112,8 +126,15 @@ pub(in crate::dis) trait Read: Sized {
 
     fn read(input: Input<'_>) -> Parsed<'_, Self>;
 
+    #[inline]
     fn read_list(input: Input<'_>, count: usize) -> Parsed<'_, Vec<Self>> {
-        read_each(input, count, Self::LEAST, Self::read)
+        read_each(
+            input,
+            count,
+            Self::LEAST,
+            #[inline(always)]
+            |input| Self::read(input),
+        )
     }
 }
 
@@ -139,10 +160,9 @@ impl<T: Fixed> Read for T {
 
 /// Reads `count` values.
 #[inline]
-pub(in crate::dis) fn list<'a, T: Read>(
-    count: impl Into<u64>,
-) -> impl Parser<Input<'a>, Output = Vec<T>, Error = Fault> {
+pub(in crate::dis) fn list<'a, T: Read>(count: impl Into<u64>) -> impl Fn(Input<'a>) -> Parsed<'a, Vec<T>> {
     let count = usize::try_from(count.into()).unwrap_or(usize::MAX);
+    #[inline(always)]
     move |input| if count == 0 { Ok((input, Vec::new())) } else { T::read_list(input, count) }
 }
 
@@ -151,12 +171,19 @@ pub(in crate::dis) fn read_each<'a, T>(
     mut input: Input<'a>,
     count: usize,
     least: usize,
-    mut read: impl FnMut(Input<'a>) -> Parsed<'a, T>,
+    read: impl Fn(Input<'a>) -> Parsed<'a, T>,
 ) -> Parsed<'a, Vec<T>> {
-    let mut items = Vec::with_capacity(if input.keeps_lists() { count.min(input.rest.len() / least) } else { 0 });
+    // A loop of its own lets the compiler leave out the fields that nothing reads.
+    if !input.keeps_lists() {
+        for _ in 0..count {
+            input = read(input)?.0;
+        }
+        return Ok((input, Vec::new()));
+    }
+    let mut items = Vec::with_capacity(count.min(input.rest.len() / least));
     for index in 0..count {
         let (rest, item) = read(input).map_err(|error| error.map(|fault| fault.at_index(index)))?;
-        keep(&mut items, item, input);
+        items.push(item);
         input = rest;
     }
     Ok((input, items))
@@ -170,19 +197,22 @@ fn keep<T>(items: &mut Vec<T>, item: T, input: Input<'_>) {
 }
 
 /// Reads a value only if `present`.
-pub(in crate::dis) fn given<'a, T: Read>(present: bool) -> impl Parser<Input<'a>, Output = Option<T>, Error = Fault> {
-    nom::combinator::cond(present, T::read)
+pub(in crate::dis) fn given<'a, T: Read>(present: bool) -> impl Fn(Input<'a>) -> Parsed<'a, Option<T>> {
+    move |input| nom::combinator::cond(present, T::read).parse(input)
 }
 
 /// Reads `length` bytes.
-pub(in crate::dis) fn bytes<'a>(length: usize) -> impl Parser<Input<'a>, Output = Vec<u8>, Error = Fault> {
+#[inline]
+pub(in crate::dis) fn bytes<'a>(length: usize) -> impl Fn(Input<'a>) -> Parsed<'a, Vec<u8>> {
+    #[inline(always)]
     move |input: Input<'a>| {
         input.take(length).map(|(rest, bytes)| (rest, if input.keeps_lists() { bytes.to_vec() } else { Vec::new() }))
     }
 }
 
 /// Reads the bytes that hold `count` bits.
-pub(in crate::dis) fn bits<'a>(count: impl Into<u32>) -> impl Parser<Input<'a>, Output = Vec<u8>, Error = Fault> {
+#[inline]
+pub(in crate::dis) fn bits<'a>(count: impl Into<u32>) -> impl Fn(Input<'a>) -> Parsed<'a, Vec<u8>> {
     bytes(count.into().div_ceil(8) as usize)
 }
 
@@ -192,12 +222,14 @@ pub(in crate::dis) fn unused_bits_of(count: impl Into<u32>) -> u8 {
 }
 
 /// Runs `parser` on the rest of a record of `length` bytes, of which `header` have been read. It must use them all.
+#[inline]
 pub(in crate::dis) fn within<'a, T>(
     length: impl Into<u32>,
     header: usize,
-    mut parser: impl FnMut(Input<'a>) -> Parsed<'a, T>,
-) -> impl Parser<Input<'a>, Output = T, Error = Fault> {
+    parser: impl Fn(Input<'a>) -> Parsed<'a, T>,
+) -> impl Fn(Input<'a>) -> Parsed<'a, T> {
     let length = (length.into() as usize).checked_sub(header);
+    #[inline(always)]
     move |input: Input<'a>| {
         let too_short = || input.fault(Problem::Invalid("follows a length that is less than the record's header"));
         let (after, rest) = input.take(length.ok_or_else(too_short)?)?;
@@ -232,6 +264,7 @@ pub(in crate::dis) fn while_whole<T: Read>(mut input: Input<'_>, mut most: usize
 }
 
 /// Chooses between two readings of the end of a PDU: the usual one, unless only the other ends exactly with the PDU.
+#[inline]
 pub(in crate::dis) fn usual_unless_only_other_fits<'a, T>(
     usual: Parsed<'a, T>,
     other: impl FnOnce() -> Parsed<'a, T>,
