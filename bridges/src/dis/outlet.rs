@@ -32,8 +32,8 @@ const RESTATE_EVERY: Duration = Duration::from_millis(10);
 #[derive(Debug, Default)]
 pub(super) struct State {
     heartbeats: Deadlines,
-    /// By slot, the version of the object that was last announced.
-    announced: Vec<u64>,
+    /// By slot, the version of the object that was last announced, and the time that it was shown at.
+    announced: Vec<(u64, Time)>,
     /// While every entity is being sent again: the next slot, and when.
     restating: Option<(usize, Time)>,
     objects: objects::Objects,
@@ -190,7 +190,7 @@ impl Outlet<'_> {
             Notice::Updated(object, _) if object.is_simulated() => {}
             Notice::Updated(object, Update { content: Content::Values(values), time, .. }) => {
                 // The object shows the end of the turn, which an earlier notice may have had announced.
-                let is_news = self.state.announced.get(object.slot()) != Some(&object.version());
+                let is_news = self.state.announced.get(object.slot()).is_none_or(|it| it.0 != object.version());
                 if is_news
                     && (values.is_empty() || values.iter().any(|(attribute, _)| rpr::is_carried(attribute)))
                     && (object.entity_state().is_none() || self.is_needed(object, object.pdus(), object.valid_at()))
@@ -241,8 +241,10 @@ impl Outlet<'_> {
     /// Sends an entity's state as of `time`.
     fn announce(&mut self, object: &Object, time: Time, next_heartbeat: Duration) {
         let announced = &mut self.state.announced;
-        announced.resize(announced.len().max(object.slot() + 1), 0);
-        announced[object.slot()] = object.version();
+        announced.resize(announced.len().max(object.slot() + 1), (0, Time::ZERO));
+        // An update may have been true before the last heartbeat left, and receivers would discard it as overtaken.
+        let time = time.max(announced[object.slot()].1);
+        announced[object.slot()] = (object.version(), time.min(self.now));
         if !self.state.yielded.contains(&object.id()) {
             self.send_image(object, object.entity_state(), time, false);
         }

@@ -54,6 +54,25 @@ fn an_object_becomes_an_entity_with_heartbeats_and_a_deactivation() {
 }
 
 #[test]
+fn an_update_that_was_true_before_a_heartbeat_is_not_stamped_earlier() {
+    let mut rig = Rig::new(&[""]);
+    let pilot = pilot(&mut rig);
+    let object = launch(&mut rig, pilot, 1);
+    rig.wait(5.5);
+    let beat = rig.gateway.take_sent().pop().unwrap().time;
+    let earlier = beat - std::time::Duration::from_millis(300);
+    let truth = rig.pdu(jet(1, earlier.seconds_since(START)));
+    let spatial = typed::SPATIAL.encode(&Kinematics::from(state_of(&truth)));
+    rig.gateway
+        .edit(|world, now| world.update(pilot, object, &[(attribute::SPATIAL, &spatial)], earlier, now).unwrap());
+
+    let sent = rig.sent("a");
+    let state = state_of(&sent[0]);
+    assert_eq!(state.pdu().timestamp(), beat.into());
+    assert!(distance(state.location(), jet(1, beat.seconds_since(START)).location) < 0.001);
+}
+
+#[test]
 fn heartbeats_are_spread_out() {
     let mut rig = Rig::new(&[""]);
     let pilot = pilot(&mut rig);
