@@ -17,9 +17,10 @@ use simfed_federation::time::Time;
 use self::files::Files;
 use crate::{Datagram, Format};
 
-const BATCH_BYTES: usize = 256 << 10;
-/// A stalled disk is bridged for 64 MB, or for 51 s of slow traffic. Then new datagrams are dropped.
-const QUEUED_BATCHES: usize = 256;
+/// Writing a batch takes about 0.1 ms, for which the packet path waits if it shares the writer's core.
+const BATCH_BYTES: usize = 32 << 10;
+/// A stalled disk is bridged for 64 MB, or for 7 minutes of slow traffic. Then new datagrams are dropped.
+const QUEUED_BATCHES: usize = 2048;
 /// How long a batch may wait to fill, and so about what a kill loses.
 const MAX_DELAY: Duration = Duration::from_millis(200);
 

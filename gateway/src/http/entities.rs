@@ -1,10 +1,9 @@
 //! `/api/entities`.
 
-use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use simfed_federation::geodesy::{Attitude, Geodetic};
 use simfed_federation::motion::Kinematics;
 use simfed_federation::rpr;
@@ -32,11 +31,11 @@ pub(super) struct Parameters {
     next: Option<usize>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
 #[schema(as = EntityPage)]
+#[expect(dead_code, reason = "it describes what `scan` writes")]
 pub(super) struct Page {
-    #[schema(value_type = Vec<Entity>)]
-    entities: Vec<Box<RawValue>>,
+    entities: Vec<Entity>,
     next: Option<String>,
 }
 
@@ -151,7 +150,7 @@ impl Entity {
 pub(super) async fn list_entities(
     State(api): State<Api>,
     parameters: Result<Query<Parameters>, QueryRejection>,
-) -> Result<Json<Page>, Failure> {
+) -> Result<Response, Failure> {
     let Query(Parameters { filter, limit, next }) = parameters?;
     let context = api.gateway.ask(|station| {
         let world = &station.hub.world;
@@ -162,7 +161,7 @@ pub(super) async fn list_entities(
     let copy = move |hub: &Hub, object: &Object, now| {
         passes(&hub.world, object, filter.as_ref(), now).then(|| Row::of(hub, object, now))?
     };
-    let show = |row| Entity::new(row, &schema, &federates, &api.names);
-    let (entities, next) = api.scan(Paging { limit, next }, copy, show).await?;
-    Ok(Json(Page { entities, next }))
+    let names = api.names.clone();
+    let show = move |row| Entity::new(row, &schema, &federates, &names);
+    Ok(api.scan("entities", Paging { limit, next }, copy, show))
 }

@@ -8,9 +8,8 @@ use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
-use axum::response::IntoResponse;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
 use simfed_bridges::json::{Context, Draft, ShownObject, Write};
 use simfed_federation::federate::ClassName;
 use simfed_federation::schema::ClassKind;
@@ -41,10 +40,10 @@ pub(super) struct Choice {
     next: Option<usize>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it describes what `scan` writes")]
 pub(super) struct ObjectPage {
-    #[schema(value_type = Vec<ShownObject>)]
-    objects: Vec<Box<RawValue>>,
+    objects: Vec<ShownObject>,
     next: Option<String>,
 }
 
@@ -53,7 +52,7 @@ pub(super) struct ObjectPage {
 pub(super) async fn list_objects(
     State(api): State<Api>,
     choice: Result<Query<Choice>, QueryRejection>,
-) -> Result<Json<ObjectPage>, Failure> {
+) -> Result<Response, Failure> {
     let Query(Choice { class, parent, filter, limit, next }) = choice?;
     let schema = api.schema().await?;
     let filter = read_filter(filter, &schema)?;
@@ -67,9 +66,9 @@ pub(super) async fn list_objects(
             && passes(world, object, filter.as_ref(), now);
         is_wanted.then(|| (object.clone(), now))
     };
-    let show = |(object, now)| ShownObject::new(&object, &schema, &api.names, now);
-    let (objects, next) = api.scan(Paging { limit, next }, copy, show).await?;
-    Ok(Json(ObjectPage { objects, next }))
+    let names = api.names.clone();
+    let show = move |(object, now)| ShownObject::new(&object, &schema, &names, now);
+    Ok(api.scan("objects", Paging { limit, next }, copy, show))
 }
 
 /// Gets one object.

@@ -1,10 +1,14 @@
 //! Reading many objects, a few at a time, so that forwarding never waits long.
 
+use std::mem;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use axum::body::Body;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
 use simfed_federation::time::Time;
@@ -12,13 +16,17 @@ use simfed_federation::world::{Object, World};
 
 use super::{Api, Failure};
 use crate::hub::Hub;
+use crate::live::{Handle, Stopped};
 
 const USUAL_PAGE: usize = 1000;
 const LARGEST_PAGE: usize = 100_000;
 /// How many slots are looked at in one request to the world's task.
 pub(super) const SLICE: usize = 512;
-/// A slice ends once it has copied this many bytes of values, and a page once it has 64 times as many.
+/// A slice ends with this many rows, since forwarding also waits for their text if the two threads share a core.
+const SLICE_ROWS: usize = 128;
+/// A slice and a page also end once they have this many bytes of values.
 const SLICE_BYTES: usize = 1 << 20;
+const PAGE_BYTES: usize = 64 << 20;
 
 /// Which page of a list is wanted.
 pub(super) struct Paging {
@@ -32,44 +40,100 @@ impl Api {
         Ok(self.gateway.ask(|station| station.hub.world.schema().clone()).await?)
     }
 
-    /// One page of what `copy` takes from each object on the world's thread, as `show` puts it on this one, and where
-    /// the next page starts. Each row becomes text at once, since a tree of JSON values takes ten times the memory.
-    pub(super) async fn scan<Row: Send + 'static, Shown: Serialize>(
+    /// A page, as `{"<name>": [...], "next": ...}`, of what `copy` takes from each object on the world's thread, as
+    /// `show` puts it on this one. It is made a slice at a time, as the client reads it.
+    pub(super) fn scan<Row: Send + 'static, Shown: Serialize>(
         &self,
+        name: &str,
         paging: Paging,
         copy: impl Fn(&Hub, &Object, Time) -> Option<Row> + Send + Sync + 'static,
-        mut show: impl FnMut(Row) -> Shown,
-    ) -> Result<(Vec<Box<RawValue>>, Option<String>), Failure> {
-        let limit = paging.limit.map_or(USUAL_PAGE, |limit| limit.get().min(LARGEST_PAGE));
-        let (copy, mut page, mut page_bytes) = (Arc::new(copy), Vec::new(), 0);
-        let mut next = Some(paging.next.unwrap_or(0));
-        while let Some(start) = next {
-            let copy = copy.clone();
-            let slice = self.gateway.ask(move |station| {
-                let (world, now) = (&station.hub.world, station.clock.now());
-                let (mut rows, mut end, mut bytes) = (Vec::new(), start.saturating_add(SLICE), 0);
-                for object in world.objects_in(start..end) {
-                    if bytes > SLICE_BYTES {
-                        end = object.slot();
-                        break;
-                    }
-                    if let Some(row) = copy(&station.hub, object, now) {
-                        bytes += object.given_values().map(|(_, value)| value.len()).sum::<usize>();
-                        rows.push((object.slot(), row));
-                    }
+        show: impl Fn(Row) -> Shown + Send + 'static,
+    ) -> Response {
+        let page = Page {
+            gateway: self.gateway.clone(),
+            copy: Arc::new(copy),
+            show,
+            start: paging.next.unwrap_or(0),
+            room: paging.limit.map_or(USUAL_PAGE, |limit| limit.get().min(LARGEST_PAGE)),
+            bytes: 0,
+            separator: "",
+            text: format!(r#"{{"{name}":["#).into_bytes(),
+        };
+        let pieces = stream::try_unfold(Some(page), async |page| match page {
+            Some(page) => page.next_piece().await.map(Some),
+            None => Ok(None),
+        });
+        ([(CONTENT_TYPE, "application/json")], Body::from_stream(pieces)).into_response()
+    }
+}
+
+type Copier<Row> = Arc<dyn Fn(&Hub, &Object, Time) -> Option<Row> + Send + Sync>;
+
+/// A page that is being written.
+struct Page<Row, Show> {
+    gateway: Handle,
+    copy: Copier<Row>,
+    show: Show,
+    /// The slot to go on from.
+    start: usize,
+    /// How many more rows it may have.
+    room: usize,
+    /// The size of its objects' values.
+    bytes: usize,
+    separator: &'static str,
+    text: Vec<u8>,
+}
+
+impl<Row: Send + 'static, Shown: Serialize, Show: Fn(Row) -> Shown> Page<Row, Show> {
+    /// More of the text, and the rest of the page unless that was its end.
+    async fn next_piece(mut self) -> Result<(Vec<u8>, Option<Self>), Stopped> {
+        loop {
+            let (copy, start) = (self.copy.clone(), self.start);
+            let slice = self.gateway.ask(move |it| Slice::take(&it.hub, start, it.clock.now(), &copy)).await?;
+            for (slot, row) in slice.rows {
+                if self.room == 0 || self.bytes > PAGE_BYTES {
+                    return Ok((self.end(&format!("\"{slot}\"")), None));
                 }
-                (rows, bytes, Some(end).filter(|&end| end < world.slots()))
-            });
-            let (rows, bytes, end) = slice.await?;
-            for (slot, row) in rows {
-                if page.len() == limit || page_bytes > 64 * SLICE_BYTES {
-                    return Ok((page, Some(slot.to_string())));
-                }
-                page.push(to_raw_value(&show(row)).expect("its keys are text"));
+                self.room -= 1;
+                self.text.extend(mem::replace(&mut self.separator, ",").bytes());
+                serde_json::to_writer(&mut self.text, &(self.show)(row)).expect("its keys are text");
             }
-            (next, page_bytes) = (end, page_bytes + bytes);
+            let Some(end) = slice.end else { return Ok((self.end("null"), None)) };
+            (self.start, self.bytes) = (end, self.bytes + slice.bytes);
+            if !self.text.is_empty() {
+                return Ok((mem::take(&mut self.text), Some(self)));
+            }
         }
-        Ok((page, None))
+    }
+
+    fn end(mut self, next: &str) -> Vec<u8> {
+        self.text.extend(format!(r#"],"next":{next}}}"#).bytes());
+        self.text
+    }
+}
+
+/// What one request to the world's task brings.
+struct Slice<Row> {
+    rows: Vec<(usize, Row)>,
+    bytes: usize,
+    /// Where the next one starts, if there are more slots.
+    end: Option<usize>,
+}
+
+impl<Row> Slice<Row> {
+    fn take(hub: &Hub, start: usize, now: Time, copy: &Copier<Row>) -> Self {
+        let (mut rows, mut end, mut bytes) = (Vec::new(), start.saturating_add(SLICE), 0);
+        for object in hub.world.objects_in(start..end) {
+            if rows.len() == SLICE_ROWS || bytes > SLICE_BYTES {
+                end = object.slot();
+                break;
+            }
+            if let Some(row) = copy(hub, object, now) {
+                bytes += object.given_values().map(|(_, value)| value.len()).sum::<usize>();
+                rows.push((object.slot(), row));
+            }
+        }
+        Self { rows, bytes, end: Some(end).filter(|&end| end < hub.world.slots()) }
     }
 }
 

@@ -124,7 +124,9 @@ impl Station {
                 Poll::Ready(Some(request)) => {
                     request(self);
                     self.hub.end_turn(self.clock.now());
-                    busy = true;
+                    // Only the runtime can tell which sockets have become ready meanwhile.
+                    self.is_drained = false;
+                    break;
                 }
                 Poll::Ready(None) => self.stop(),
                 Poll::Pending => {}
