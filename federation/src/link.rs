@@ -125,6 +125,11 @@ impl Link {
         });
     }
 
+    /// How many sends it will take to flush what is staged.
+    pub(crate) fn staged_runs(&self) -> usize {
+        self.runs.len()
+    }
+
     /// Datagrams that the kernel dropped because they were not read in time, where the system counts them.
     pub fn kernel_drops(&self) -> Option<u64> {
         self.listener.kernel_drops()

@@ -17,6 +17,9 @@ use crate::time::Time;
 
 /// After a change has gone out, the next ones are gathered until the timer's next millisecond, to fill datagrams.
 const GATHERING: Duration = Duration::from_micros(1);
+/// Each group of a pool takes a datagram and a system call of its own, so with many of them changes gather for longer.
+const GATHERING_FOR_A_GROUP: Duration = Duration::from_micros(20);
+const LONGEST_GATHERING: Duration = Duration::from_millis(5);
 /// Datagrams are merged this many at a time, so that the program's calls never wait long.
 const DATAGRAMS_IN_A_TURN: usize = 32;
 /// A node that resigns stays this long after its last datagram: time for a heartbeat to show a loss, and for its repair.
@@ -127,8 +130,9 @@ impl Network {
             node.replica.leave(&mut node.world, now);
             self.link.stage(&mut node.replica, &node.world, now);
         }
+        let gathering = (GATHERING_FOR_A_GROUP * self.link.staged_runs() as u32).clamp(GATHERING, LONGEST_GATHERING);
         node.is_attended = std::mem::take(&mut node.is_changed);
-        let gathered_at = if node.is_attended { now + GATHERING } else { Time::NEVER };
+        let gathered_at = if node.is_attended { now + gathering } else { Time::NEVER };
         let due = node.replica.next_deadline().min(node.world.next_deadline()).min(leave_at).min(gathered_at);
         let due = due.min(node.resources.next_deadline());
         // While the socket is full the replica's deadline stays in the past.

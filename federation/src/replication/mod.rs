@@ -58,6 +58,7 @@ mod inquiry;
 mod membership;
 mod merging;
 mod missing;
+mod pace;
 mod peer;
 mod proxies;
 mod publishing;

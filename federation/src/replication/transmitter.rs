@@ -1,11 +1,11 @@
 //! From records to datagrams: bundling, fragmenting, numbering and pacing.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use simfed_pdus::native::{Bytes, Fragment, Gap, Header, Record, Stream, TAG_LENGTH, Tail};
 
 use super::event_log::EventLog;
+use super::pace::Pace;
 use super::restatements::Restatements;
 use super::restating::HOLD_DOWN;
 use super::settings::Sending;
@@ -19,15 +19,6 @@ const FRAGMENT_OVERHEAD: usize = Record::HEADER_LENGTH + 6;
 /// Requests and heartbeats are repeated anyway, so beyond this many waiting datagrams the oldest is dropped.
 const MOST_CONTROL: usize = 1024;
 const MOST_SPARE_BUFFERS: usize = 1024;
-/// The backlog that counts as congestion is what the pace sends in this long.
-const TOLERABLE_DELAY: f64 = 0.05;
-/// The largest burst is what the pace sends in this long, which is more than a timer is late by.
-const BURST: f64 = 0.002;
-const SMALLEST_BURST: f64 = 32_768.0;
-/// A cut takes this share of the pace, at most once in this long; then it regains a tenth in each such time.
-const CUT: f64 = 0.3;
-const CUT_EVERY: Duration = Duration::from_millis(10);
-const SLOWEST: f64 = 0.02;
 
 /// One state stream.
 #[derive(Debug, Default)]
@@ -70,29 +61,9 @@ pub(super) struct Transmitter {
     pub counters: Sending,
 }
 
-#[derive(Debug)]
-struct Pace {
-    most: f64,
-    rate: f64,
-    allowance: f64,
-    at: Time,
-    cut_at: Time,
-}
-
-impl Pace {
-    fn advance(&mut self, now: Time) {
-        let elapsed = now.seconds_since(self.at).clamp(0.0, 1.0);
-        if now >= self.cut_at + 2 * CUT_EVERY {
-            self.rate = (self.rate * (1.0 + 0.1 * elapsed / CUT_EVERY.as_secs_f64())).min(self.most);
-        }
-        self.allowance = (self.allowance + self.rate * elapsed).min((self.rate * BURST).max(SMALLEST_BURST));
-        self.at = now;
-    }
-}
-
 impl Transmitter {
     pub fn new(node: NodeId, settings: &Settings, now: Time) -> Self {
-        let (authenticated, most) = (settings.key.is_some(), settings.rate.max(10_000) as f64);
+        let authenticated = settings.key.is_some();
         let mut lanes: Vec<_> = (0..=settings.pool).map(|_| None).collect();
         lanes[0] = Some(Lane::default());
         Self {
@@ -110,7 +81,7 @@ impl Transmitter {
             control: VecDeque::new(),
             backlog: VecDeque::new(),
             backlog_bytes: 0,
-            pace: Pace { most, rate: most, allowance: SMALLEST_BURST, at: now, cut_at: Time::ZERO },
+            pace: Pace::new(settings.rate, now),
             spare: Vec::new(),
             record: Vec::new(),
             datagram: Vec::new(),
@@ -275,7 +246,7 @@ impl Transmitter {
     /// Sends again the restatements among some state datagrams, and returns the runs of others.
     pub fn repeat_restatements(&mut self, stream: Stream, first: u64, last: u64, now: Time) -> Vec<(u64, u64)> {
         let (mut others, mut next) = (Vec::new(), first);
-        let mut room = (self.pace.rate * TOLERABLE_DELAY).max(2.0 * SMALLEST_BURST) - self.backlog_bytes as f64;
+        let mut room = self.pace.tolerable_backlog() - self.backlog_bytes as f64;
         for (sequence, (body, repeated_at)) in self.restatements.among(stream, first, last) {
             others.extend((next < sequence).then(|| (next, sequence - 1)));
             next = sequence + 1;
@@ -291,26 +262,17 @@ impl Transmitter {
     }
 
     pub fn slow_down(&mut self, now: Time) {
-        if now >= self.pace.cut_at + CUT_EVERY {
-            self.pace.advance(now);
-            (self.pace.rate, self.pace.cut_at) = ((self.pace.rate * (1.0 - CUT)).max(self.pace.most * SLOWEST), now);
-            self.counters.slowdowns += 1;
-        }
+        self.counters.slowdowns += u64::from(self.pace.cut(now));
     }
 
     #[inline]
     pub fn is_congested(&self) -> bool {
-        self.backlog_bytes as f64 > self.tolerable_backlog()
+        self.backlog_bytes as f64 > self.pace.tolerable_backlog()
     }
 
     #[inline]
     pub fn has_headroom(&self) -> bool {
-        (self.backlog_bytes as f64) < self.tolerable_backlog() / 4.0
-    }
-
-    #[inline]
-    fn tolerable_backlog(&self) -> f64 {
-        (self.pace.rate * TOLERABLE_DELAY).max(2.0 * SMALLEST_BURST)
+        (self.backlog_bytes as f64) < self.pace.tolerable_backlog() / 4.0
     }
 
     pub fn backlog_bytes(&self) -> usize {
@@ -320,7 +282,7 @@ impl Transmitter {
     /// How many bytes may be sent now.
     pub fn allowance(&mut self, now: Time) -> usize {
         self.pace.advance(now);
-        self.pace.allowance as usize
+        self.pace.allowance() as usize
     }
 
     pub fn is_idle(&self) -> bool {
@@ -333,7 +295,7 @@ impl Transmitter {
 
     /// When to try again with what is waiting.
     pub fn next_turn(&self) -> Time {
-        self.pace.at + Duration::from_secs_f64((-self.pace.allowance / self.pace.rate).clamp(0.001, 1.0))
+        self.pace.next_turn()
     }
 
     /// Sends what the pace allows, and says whether any of it was numbered.
@@ -349,7 +311,7 @@ impl Transmitter {
             }
         }
         let before = self.counters.datagrams;
-        while self.pace.allowance > 0.0 {
+        while self.pace.allowance() > 0.0 {
             if let Some(number) = self.events.next_repair() {
                 if !self.emit(Stream::EVENTS, number, None, now, send) {
                     break;
@@ -407,7 +369,7 @@ impl Transmitter {
             Stream::EVENTS => self.events.mark_sent(sequence, now),
             _ => self.lane(stream).sent = sequence.max(self.lane(stream).sent),
         }
-        self.pace.allowance -= self.datagram.len() as f64;
+        self.pace.spend(self.datagram.len());
         true
     }
 }
