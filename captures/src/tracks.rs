@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use simfed_federation::cache::{GROUP, prefetch};
 use simfed_federation::filter::Filter;
 use simfed_federation::geodesy::{Attitude, Geodetic};
 use simfed_federation::motion::Kinematics;
@@ -18,7 +19,7 @@ use simfed_pdus::names::Names;
 
 use crate::native::Mirrors;
 use crate::select::Memory;
-use crate::states::entity_number;
+use crate::states::{Key, entity_number};
 use crate::{Datagram, Selector};
 
 /// With more entities than this at once, every track is ended and begins again at its next update.
@@ -157,6 +158,25 @@ impl<'a, W: Write> TrackWriter<'a, W> {
     /// Learns from a DIS datagram that lies before the part to write.
     pub fn learn(&mut self, datagram: &Datagram<'_>, position: Duration) {
         self.selector.learn(datagram.payload, Time::ZERO + position);
+    }
+
+    /// Makes [`Self::write`] of these DIS datagrams faster, and changes nothing.
+    pub fn prefetch<'d>(&self, datagrams: impl Iterator<Item = &'d [u8]>) {
+        let states = datagrams.flat_map(frames).flatten().filter_map(|pdu| pdu.entity_state());
+        let mut keys = [Key::entity(0, EntityId::default()); GROUP];
+        let fill = |(key, state): (&mut Key, EntityStateView<'_>)| {
+            *key = Key::entity(state.pdu().exercise(), state.entity_id());
+        };
+        let count = keys.iter_mut().zip(states).map(fill).count();
+        for key in &keys[..count] {
+            self.selector.states.held.get(key).inspect(|held| prefetch(&held.pdu[..]));
+        }
+        for key in &keys[..count] {
+            if let Some(track) = self.tracks.open.get(&entity_number(key.exercise, key.id)) {
+                prefetch(track);
+                prefetch(&*track.label);
+            }
+        }
     }
 
     /// Takes a DIS datagram, with its position on the capture's [`Timeline`](crate::Timeline).

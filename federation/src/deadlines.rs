@@ -43,7 +43,7 @@ impl Deadlines {
     /// Brings a slot's deadline into the cache.
     #[inline]
     pub fn prefetch(&self, slot: usize) {
-        std::hint::black_box(self.times.get(slot).copied());
+        self.times.get(slot).inspect(|time| crate::cache::prefetch(*time));
     }
 
     pub fn clear(&mut self, slot: usize) {

@@ -17,6 +17,7 @@
 //! | Keep objects in a file | `store`, with the feature of that name |
 //! | Run Luau scripts on objects | `codelets`, with the feature of that name |
 
+pub mod cache;
 pub mod cells;
 pub mod coastlines;
 #[cfg(feature = "codelets")]

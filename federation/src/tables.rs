@@ -3,31 +3,33 @@
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
 const SHARDS: usize = 256;
 
 /// A hash map in many parts that grow one at a time. A whole one of a million entries takes tens of milliseconds.
 #[derive(Debug)]
 pub struct Table<K, V> {
-    picker: RandomState,
-    shards: Box<[HashMap<K, V>; SHARDS]>,
+    hasher: RandomState,
+    shards: Box<[HashTable<(K, V)>; SHARDS]>,
     len: usize,
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { picker: RandomState::default(), shards: Box::new(std::array::from_fn(|_| HashMap::default())), len: 0 }
+        Self { hasher: RandomState::default(), shards: Box::new([const { HashTable::new() }; SHARDS]), len: 0 }
     }
 }
 
-impl<K: Hash + Eq, V> Table<K, V> {
-    #[inline]
-    fn shard(&self, key: &(impl Hash + ?Sized)) -> usize {
-        (self.picker.hash_one(key) >> 56) as usize % SHARDS
-    }
+/// A part goes by the lowest bits of a hash and the highest seven.
+#[inline]
+fn shard(hash: u64) -> usize {
+    (hash >> 48) as usize % SHARDS
+}
 
+impl<K: Hash + Eq, V> Table<K, V> {
     pub fn len(&self) -> usize {
         self.len
     }
@@ -41,12 +43,16 @@ impl<K: Hash + Eq, V> Table<K, V> {
     where
         K: Borrow<Q>,
     {
-        self.shards[self.shard(key)].get(key)
+        let hash = self.hasher.hash_one(key);
+        self.shards[shard(hash)].find(hash, |(other, _)| other.borrow() == key).map(|(_, value)| value)
     }
 
     #[inline]
     pub fn insert(&mut self, key: K, value: V) {
-        self.len += usize::from(self.shards[self.shard(&key)].insert(key, value).is_none());
+        let hash = self.hasher.hash_one(&key);
+        let entry = self.shards[shard(hash)].entry(hash, |it| it.0 == key, |it| self.hasher.hash_one(&it.0));
+        self.len += usize::from(matches!(entry, Entry::Vacant(_)));
+        entry.insert((key, value));
     }
 
     /// Leaves an entry that is there as it is.
@@ -60,17 +66,21 @@ impl<K: Hash + Eq, V> Table<K, V> {
     where
         K: Borrow<Q>,
     {
-        self.len -= usize::from(self.shards[self.shard(key)].remove(key).is_some());
+        let hash = self.hasher.hash_one(key);
+        if let Ok(entry) = self.shards[shard(hash)].find_entry(hash, |(other, _)| other.borrow() == key) {
+            entry.remove();
+            self.len -= 1;
+        }
     }
 
     /// Keeps the memory.
     pub fn clear(&mut self) {
-        self.shards.iter_mut().for_each(HashMap::clear);
+        self.shards.iter_mut().for_each(HashTable::clear);
         self.len = 0;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
-        self.shards.iter().flatten()
+        self.shards.iter().flatten().map(|(key, value)| (key, value))
     }
 }
 

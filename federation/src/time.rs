@@ -32,16 +32,19 @@ impl Time {
     }
 
     /// Seconds since `earlier`, negative if that is in fact later.
+    #[inline]
     pub fn seconds_since(self, earlier: Self) -> f64 {
         self.nanos_since(earlier) as f64 * 1e-9
     }
 
     /// Time since `earlier`, or zero if that is in fact later.
+    #[inline]
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.nanos_since(earlier).max(0).unsigned_abs())
     }
 }
 
+#[inline]
 fn nanos(duration: Duration) -> i64 {
     i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX)
 }
@@ -56,6 +59,7 @@ impl Add<Duration> for Time {
 }
 
 impl AddAssign<Duration> for Time {
+    #[inline]
     fn add_assign(&mut self, duration: Duration) {
         *self = *self + duration;
     }

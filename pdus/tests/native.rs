@@ -175,6 +175,14 @@ fn every_record_is_as_specified() {
 }
 
 #[test]
+fn the_objects_of_updates_are_found_without_decoding() {
+    for (record, literal) in samples(&mut Vec::new()) {
+        let expected = matches!(record, Record::Update(_) | Record::Entity(_)).then_some(ID);
+        assert!(updated_objects(&framed(&literal)).eq(expected), "{}", record.name());
+    }
+}
+
+#[test]
 fn a_record_ends_with_its_author_if_that_is_of_another_site() {
     let own = Dis { bridge: 1, time: 2, datagram: 3, padding: 4, pdus: Bytes(&[0xdd]), on_behalf: OnBehalf(None) };
     let relayed = Record::Dis(Dis { on_behalf: OnBehalf::of(NodeId(7), NodeId(8)), ..own });

@@ -33,13 +33,7 @@ impl Input {
     }
 
     /// Makes `count` bytes available, or returns false at the end. It never waits for more than it was asked for.
-    #[inline]
     pub fn fill(&mut self, count: usize, before_waiting: &mut dyn FnMut()) -> io::Result<bool> {
-        if self.unread.len() >= count { Ok(true) } else { self.refill(count, before_waiting) }
-    }
-
-    #[cold]
-    fn refill(&mut self, count: usize, before_waiting: &mut dyn FnMut()) -> io::Result<bool> {
         self.buffer.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
         while self.unread.end < count {

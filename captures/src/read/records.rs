@@ -188,13 +188,21 @@ impl Records {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self, count: usize, before_waiting: &mut dyn FnMut()) -> Result<&[u8], Stop> {
+        if count > self.input.unread().len().min(MAX_RECORD) {
+            self.read_more(count, before_waiting)?;
+        }
+        Ok(&self.input.unread()[..count])
+    }
+
+    #[cold]
+    fn read_more(&mut self, count: usize, before_waiting: &mut dyn FnMut()) -> Result<(), Stop> {
         if count > MAX_RECORD {
             return Err(Stop::Damaged(format!("a record claims {count} bytes")));
         }
         match self.input.fill(count, before_waiting)? {
-            true => Ok(&self.input.unread()[..count]),
+            true => Ok(()),
             false if self.input.unread().is_empty() => Err(Stop::End),
             false => Err(Stop::CutShort),
         }

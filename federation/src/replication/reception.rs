@@ -224,6 +224,7 @@ impl Replica {
     ) -> bool {
         let Some(offset) = self.peers.get(&node).map(|peer| peer.offset) else { return true };
         let mut is_complete = true;
+        world.prefetch_ids(native::updated_objects(body));
         for record in native::records(body) {
             match record {
                 Ok(Record::Covered(covered)) => self.hear_covered(node, stream, sequence, &covered, now),

@@ -49,6 +49,7 @@ mod notice;
 mod object;
 mod ownership;
 mod persistence;
+mod prefetch;
 mod reader;
 mod remote;
 mod review;
@@ -220,6 +221,7 @@ impl World {
     }
 
     /// When [`Self::on_time`], followed by each federate's [`Self::read`], next has something to do.
+    #[inline]
     pub fn next_deadline(&self) -> Time {
         self.desk
             .deadline

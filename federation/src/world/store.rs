@@ -38,6 +38,7 @@ pub(super) struct Store {
     by_name: Table<Box<str>, u32>,
     entities: usize,
     bytes: usize,
+    last_edited: usize,
 }
 
 impl Store {
@@ -69,7 +70,17 @@ impl Store {
         &mut self.pages[slot / PAGE][slot % PAGE]
     }
 
+    /// Simulators mostly update their objects in the order in which they made them, which saves a miss in the index.
+    #[inline]
     pub fn by_id(&self, id: ObjectId) -> Option<&Object> {
+        let next = self.last_edited + 1;
+        let guess = self.pages.get(next / PAGE).and_then(|page| page.get(next % PAGE));
+        guess.filter(|it| it.id == id && !it.removed).or_else(|| self.indexed(id))
+    }
+
+    /// The same without touching any object.
+    #[inline]
+    pub fn indexed(&self, id: ObjectId) -> Option<&Object> {
         self.by_id.get(&id).map(|&slot| self.at(slot as usize))
     }
 
@@ -129,6 +140,7 @@ impl Store {
     /// Changes an object, keeping the totals and the DIS index true.
     #[inline]
     pub fn edit<T>(&mut self, slot: usize, change: impl FnOnce(&mut Object) -> T) -> T {
+        self.last_edited = slot;
         let object = &mut self.pages[slot / PAGE][slot % PAGE];
         let (bytes, placed, key) = (object.stored_bytes(), object.placed, object.dis_key());
         let result = change(object);

@@ -27,6 +27,9 @@ impl Tenures {
 
     #[inline]
     pub fn of(&self, attribute: AttributeId) -> Tenure {
+        if self.exceptions.is_empty() {
+            return self.rest;
+        }
         let find = |attribute: AttributeId| self.exceptions.binary_search_by_key(&attribute.0, |(id, _)| id.0);
         // A seal goes with the attribute that it signs.
         find(attribute).or_else(|_| find(seal_of(attribute))).map_or(self.rest, |at| self.exceptions[at].1)

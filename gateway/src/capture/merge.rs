@@ -1,18 +1,17 @@
 //! The simulation traffic of one or more captures, in order of time.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
 use std::io;
 use std::ops::Range;
 use std::time::Duration;
 
 use simfed_captures::{Classifier, Datagram, Protocol, Span, Timeline};
+use simfed_federation::cache::GROUP;
 use simfed_federation::time::Time;
 
 use super::Capture;
-
-/// How many datagrams of a file are read ahead.
-const AHEAD: usize = 32;
 
 /// What a command does with the traffic.
 pub trait Consumer {
@@ -58,7 +57,7 @@ impl Input<'_> {
     fn read_ahead(&mut self, consumer: &mut impl Consumer) -> anyhow::Result<()> {
         let mut paused = Ok(());
         let mut pause = || paused = std::mem::replace(&mut paused, Ok(())).and_then(|()| consumer.pause());
-        let wanted = if self.capture.is_live { 1 } else { AHEAD };
+        let wanted = if self.capture.is_live { 1 } else { GROUP };
         self.payloads.clear();
         while self.ahead.len() < wanted
             && let Some(datagram) = self.capture.next(&mut pause)?
@@ -85,7 +84,8 @@ pub fn merge(captures: &mut [Capture], span: Span, consumer: &mut impl Consumer)
         heads.extend(input.next_time(consumer)?.map(|time| Reverse((time, index))));
     }
     let mut timeline = Timeline::default();
-    while let Some(Reverse((time, index))) = heads.pop() {
+    while let Some(mut first) = heads.peek_mut() {
+        let Reverse((time, index)) = *first;
         let (input, position) = (&mut inputs[index], timeline.advance(time));
         let Some((protocol, head, payload)) = input.ahead.pop_front().filter(|_| !span.has_ended(position)) else {
             break;
@@ -96,7 +96,10 @@ pub fn merge(captures: &mut [Capture], span: Span, consumer: &mut impl Consumer)
         } else {
             consumer.take(protocol, &datagram, position)?;
         }
-        heads.extend(input.next_time(consumer)?.map(|time| Reverse((time, index))));
+        match input.next_time(consumer)? {
+            Some(time) => *first = Reverse((time, index)),
+            None => _ = PeekMut::pop(first),
+        }
     }
     Ok(())
 }

@@ -169,6 +169,10 @@ impl Consumer for TrackWriter<'_, File> {
         }
     }
 
+    fn prefetch<'a>(&self, datagrams: impl Iterator<Item = &'a [u8]>) {
+        TrackWriter::prefetch(self, datagrams);
+    }
+
     fn pause(&mut self) -> io::Result<()> {
         self.flush()
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::field::{Field, sequences};
-use super::ids::NodeId;
+use super::ids::{NodeId, ObjectId};
 use super::records::Record;
 
 /// No DIS PDU starts like this.
@@ -117,6 +117,18 @@ pub fn records(body: &[u8]) -> Records<'_> {
     Records { body, offset: 0 }
 }
 
+/// The objects that a body's Update and Entity records are about, found without decoding the rest.
+#[inline]
+pub fn updated_objects(body: &[u8]) -> impl Iterator<Item = ObjectId> {
+    let mut records = records(body);
+    let frames = std::iter::from_fn(move || records.next_frame()?.ok());
+    frames.filter(|&(kind, _)| matches!(kind, UPDATE | ENTITY)).filter_map(|(_, it)| Some(ObjectId::read(it).ok()?.1))
+}
+
+/// The kinds of the records that begin with the object that they update.
+const UPDATE: u8 = 17;
+const ENTITY: u8 = 18;
+
 /// Each record is a kind, a 24-bit length and that many bytes. A bad length ends the iteration; a bad field does not.
 #[derive(Clone, Debug)]
 pub struct Records<'a> {
@@ -129,6 +141,14 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
+        Some(self.next_frame()?.and_then(|(kind, content)| Record::decode(kind, content)))
+    }
+}
+
+impl<'a> Records<'a> {
+    /// The next record's kind and content.
+    #[inline]
+    fn next_frame(&mut self) -> Option<Result<(u8, &'a [u8]), Malformed>> {
         let offset = self.offset;
         let rest = self.body.get(offset..).filter(|rest| !rest.is_empty())?;
         let framed = u32::read(rest)
@@ -139,6 +159,6 @@ impl<'a> Iterator for Records<'a> {
             return Some(Err(Malformed::Length { offset }));
         };
         self.offset += Record::HEADER_LENGTH + content.len();
-        Some(Record::decode(kind as u8, content))
+        Some(Ok((kind as u8, content)))
     }
 }

@@ -21,7 +21,9 @@ mod field;
 mod ids;
 mod records;
 
-pub use datagram::{Datagram, Header, Malformed, Records, Stream, TAG_LENGTH, VERSION, looks_like_native, records};
+pub use datagram::{
+    Datagram, Header, Malformed, Records, Stream, TAG_LENGTH, VERSION, looks_like_native, records, updated_objects,
+};
 pub use field::{Bytes, OnBehalf, Values};
 pub use ids::{FederateId, NodeId, ObjectId, Owner, RequestId, Tenure};
 pub use records::*;

@@ -83,15 +83,13 @@ fn main() -> ExitCode {
         eprintln!("there is no section {unknown:?}; the sections are {}", names.join(", "));
         return ExitCode::from(2);
     }
-    // The first call builds the program, which should have every core and no limit on its time.
-    let program = simfed_tests::program();
     println!("{}\n", machine::description());
     let mut code = ExitCode::SUCCESS;
     for (name, _) in chosen(&arguments) {
         let (section, start) = (in_role("section"), Instant::now());
         let mut limited = Command::new("timeout");
         limited.arg(MOST_SECONDS.to_string()).arg(section.get_program()).args(section.get_args()).arg(name);
-        let status = limited.env("SIMFED_TEST_PROGRAM", program).status().expect("timeout is installed");
+        let status = limited.status().expect("timeout is installed");
         eprintln!("{name} took {:.0} s", start.elapsed().as_secs_f64());
         if !status.success() {
             println!("\nThe section `{name}` **failed** or ran out of time.\n");

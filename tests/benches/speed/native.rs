@@ -28,6 +28,7 @@ pub fn run() {
     let plain_loop = heading("Native updates");
     row("10,000 entities", plain_loop, TARGET, || ours(1, 10_000, "plain"));
     row("100,000 entities", plain_loop, TARGET, || ours(1, sized(100_000), "plain"));
+    row("10,000 entities in a random order", plain_loop, TARGET, || ours(1, 10_000, "shuffled"));
     row("10,000 entities, authenticated", plain_loop, TARGET, || ours(1, 10_000, "key"));
     row("10,000 entities over a pool of 254 groups", plain_loop, TARGET, || ours(1, 10_000, "pool"));
     table::end();

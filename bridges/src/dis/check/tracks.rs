@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use foldhash::fast::FixedState;
 use glam::DVec3;
+use simfed_federation::cache;
 use simfed_federation::motion::Kinematics;
 use simfed_federation::sender_clock::TOLERANCE_NANOS;
 use simfed_federation::time::Time;
@@ -85,7 +86,7 @@ impl Checker {
 
     #[inline]
     pub(in crate::dis) fn prefetch(&self, slot: usize) {
-        std::hint::black_box(self.tracks.get(slot).copied());
+        self.tracks.get(slot).inspect(|track| cache::prefetch(*track));
     }
 
     #[inline]

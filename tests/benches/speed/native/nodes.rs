@@ -51,7 +51,7 @@ pub fn run(arguments: &[String]) {
     config.settings.key = Key::from_secret(b"the benchmark's secret").filter(|_| variant == "key");
     let (federate, entities) = (Federate::join(config).unwrap(), entities.parse().unwrap());
     let outcome = match role.as_str() {
-        "publisher" => publish(&federate, entities, updates.parse().unwrap()),
+        "publisher" => publish(&federate, entities, updates.parse().unwrap(), variant == "shuffled"),
         _ => subscribe(&federate, entities),
     };
     outcome.unwrap().print_and_wait();
@@ -63,7 +63,7 @@ pub fn cpu_time() -> Duration {
 
 /// Once each subscriber has said that it is ready, moves each entity in turn as fast as back-pressure allows, and then
 /// says so. Both words are interactions.
-fn publish(federate: &Federate, entities: usize, updates: usize) -> Result<Report> {
+fn publish(federate: &Federate, entities: usize, updates: usize, is_shuffled: bool) -> Result<Report> {
     federate.publish(class::AIRCRAFT, All)?;
     federate.publish(class::WEAPON_FIRE, All)?;
     federate.subscribe(class::MUNITION_DETONATION, All)?;
@@ -73,6 +73,9 @@ fn publish(federate: &Federate, entities: usize, updates: usize) -> Result<Repor
         let values = Values::new().with(typed::ENTITY_TYPE, &"1.2.225.1.3.3.0".parse().unwrap());
         federate.wait_until_ready()?;
         fleet.push((federate.register(class::AIRCRAFT, values.with(typed::SPATIAL, &motion))?, motion));
+    }
+    if is_shuffled {
+        random.shuffle(&mut fleet);
     }
     let mut ready = 0;
     while ready == 0 || ready < federate.federates().len() {
