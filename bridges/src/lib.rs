@@ -46,5 +46,5 @@ pub mod dis;
 #[cfg(feature = "hla")]
 pub mod hla;
 pub mod json;
-#[cfg(feature = "sites")]
+#[cfg(feature = "site-links")]
 pub mod sites;

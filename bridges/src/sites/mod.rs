@@ -11,6 +11,7 @@ mod difference;
 mod far_objects;
 mod incoming;
 mod items;
+#[cfg_attr(not(feature = "sites"), expect(dead_code, reason = "only the transport subscribes"))]
 mod keys;
 mod link;
 mod outgoing;
@@ -19,8 +20,9 @@ mod screen;
 mod settings;
 mod status;
 mod stream;
-#[cfg(test)]
+#[cfg(all(test, feature = "sites"))]
 mod tests;
+#[cfg(feature = "sites")]
 mod transport;
 mod window;
 mod wire;
@@ -37,6 +39,7 @@ use simfed_federation::world::{NodeId, ObjectId, World};
 use simfed_pdus::native::Record;
 pub use status::{Counters, Dropped, News, State, Status};
 pub use stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD};
+#[cfg(feature = "sites")]
 pub use transport::{Endpoint, Endpoints, Keys, Transport, TransportError};
 
 use self::items::Item;

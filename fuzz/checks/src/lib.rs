@@ -12,7 +12,9 @@ mod node;
 #[path = "linked/samples/mod.rs"]
 #[expect(dead_code, reason = "the codec's tests use the rest")]
 mod samples;
+mod sites;
 mod steps;
+mod stored;
 mod values;
 
 /// A parser with its checks.
@@ -34,6 +36,8 @@ pub const TARGETS: &[Target] = &[
     Target { name: "hla", seeds: hla::seeds, check: hla::check, memory: (16 << 20, 4096) },
     Target { name: "json", seeds: json::seeds, check: json::check, memory: (4 << 20, 1024) },
     Target { name: "native", seeds: native::seeds, check: native::check, memory: (8 << 20, 1024) },
+    Target { name: "sites", seeds: sites::seeds, check: sites::check, memory: (12 << 20, 4096) },
+    Target { name: "stored", seeds: stored::seeds, check: stored::check, memory: (32 << 20, 1024) },
     Target { name: "values", seeds: values::seeds, check: values::check, memory: (1 << 20, 2048) },
 ];
 
@@ -60,4 +64,27 @@ impl Target {
 fn check_message(error: &impl std::fmt::Display) {
     let message = error.to_string();
     assert!((1..8192).contains(&message.len()) && !message.contains(char::is_control), "{message:?}");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn greedy() -> Target {
+        let check = |input: &[u8]| std::hint::black_box(input.repeat(input.len())).len();
+        Target { name: "greedy", seeds: Vec::new, check, memory: (100, 10) }
+    }
+
+    #[test]
+    #[should_panic(expected = "20 bytes took 400 bytes of memory")]
+    fn memory_out_of_proportion_is_a_fault() {
+        assert_eq!(greedy().run(&[0; 10]), 100);
+        greedy().run(&[0; 20]);
+    }
+
+    #[test]
+    #[should_panic(expected = "[2J")]
+    fn a_message_with_a_control_character_is_a_fault() {
+        check_message(&"\x1b[2J");
+    }
 }

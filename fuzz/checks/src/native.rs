@@ -15,8 +15,8 @@ use crate::dis;
 use crate::node::Node;
 use crate::steps::{self, Choices, step};
 
-const US: NodeId = NodeId(5);
-const PEERS: [NodeId; 2] = [NodeId(3), NodeId(7)];
+pub const US: NodeId = NodeId(5);
+pub const PEERS: [NodeId; 2] = [NodeId(3), NodeId(7)];
 const POOL: u16 = 4;
 const STREAMS: [Stream; 7] = [Stream(0), Stream(1), Stream(2), Stream(3), Stream(4), Stream::EVENTS, Stream::CONTROL];
 const WAITS_MILLIS: [u64; 6] = [1, 20, 300, 1000, 4000, 70_000];
@@ -24,14 +24,14 @@ const RESOURCE: &[u8] = b"a resource";
 
 const RECORD: u8 = 0;
 const DATAGRAM: u8 = 1;
-const DIS: u8 = 2;
-const WAIT: u8 = 3;
-const DEED: u8 = 4;
-const DEEDS: u8 = 14;
+pub const DIS: u8 = 2;
+pub const WAIT: u8 = 3;
+pub const DEED: u8 = 4;
+pub const DEEDS: u8 = 14;
 
 /// A node, and its federate.
-struct Rig {
-    node: Node,
+pub struct Rig {
+    pub node: Node,
     member: Member,
     serial: u64,
     sequences: BTreeMap<(NodeId, Stream), u64>,
@@ -65,19 +65,12 @@ pub fn check(input: &[u8]) -> usize {
     let mut rig = Rig::new(US, PEERS[0]);
     rig.meet(PEERS[1]);
     steps::split(input).for_each(|step| rig.step(step));
-    rig.step(&[WAIT, 4]);
-    rig.node.settle();
-    let world = &rig.node.world;
-    assert_eq!(world.objects().count(), world.object_count());
-    for object in world.objects() {
-        assert!(world.object(object.id()).is_some_and(|found| found.slot() == object.slot()));
-        assert!(world.subtree(object.id()).len() <= world.object_count());
-    }
+    rig.finish();
     rig.notices
 }
 
 impl Rig {
-    fn new(id: NodeId, peer: NodeId) -> Self {
+    pub fn new(id: NodeId, peer: NodeId) -> Self {
         let mut node = Node::with_replica(id, POOL);
         let member = node.world.join("federate");
         node.world.subscribe_to_everything(member);
@@ -87,6 +80,18 @@ impl Rig {
         let mut rig = Self { node, member, serial: 0, sequences: BTreeMap::new(), notices: 0 };
         rig.meet(peer);
         rig
+    }
+
+    /// Lets the timers come to rest, and checks the world.
+    pub fn finish(&mut self) {
+    self.step(&[WAIT, 4]);
+    self.node.settle();
+    let world = &self.node.world;
+    assert_eq!(world.objects().count(), world.object_count());
+    for object in world.objects() {
+        assert!(world.object(object.id()).is_some_and(|found| found.slot() == object.slot()));
+        assert!(world.subtree(object.id()).len() <= world.object_count());
+    }
     }
 
     fn meet(&mut self, peer: NodeId) {
@@ -114,21 +119,24 @@ impl Rig {
         steps
     }
 
-    fn step(&mut self, step: &[u8]) {
+    pub fn step(&mut self, step: &[u8]) {
         let mut choices = Choices(step);
         match choices.byte() % 5 {
             RECORD => {
                 let peers = if self.node.world.node() == US { PEERS } else { [US; 2] };
                 let (peer, stream) = (choices.one(&peers), choices.one(&STREAMS));
                 let advance = choices.one(&[1, 1, 1, 0, 2, -1, 1000, i64::MAX]);
-                let word = u32::from(choices.byte()) << 24 | choices.0.len() as u32;
-                self.hear(peer, stream, advance, &[&word.to_be_bytes(), choices.0].concat());
+                self.hear(peer, stream, advance, &record(choices.byte(), choices.0));
             }
             DATAGRAM => self.node.hear_native(choices.0),
             DIS => self.node.hear_dis(choices.byte(), &dis::with_length(choices.0)),
             WAIT => self.node.wait(Duration::from_millis(choices.one(&WAITS_MILLIS))),
             _ => self.act(choices),
         }
+        self.end_step();
+    }
+
+    pub fn end_step(&mut self) {
         self.read();
         self.node.end_turn();
     }
@@ -190,6 +198,11 @@ impl Rig {
             }
         });
     }
+}
+
+/// A record with its right length, which a mutation seldom leaves.
+pub fn record(kind: u8, body: &[u8]) -> Vec<u8> {
+    [&(u32::from(kind) << 24 | body.len() as u32).to_be_bytes(), body].concat()
 }
 
 /// Counts back from the newest.

@@ -8,6 +8,7 @@ use simfed_bridges::dis::{self, Arrival, Bundling, Networks};
 use simfed_bridges::hla::rti::{Rti, RtiSettings};
 use simfed_bridges::hla::session::{SessionSettings, Sessions};
 use simfed_bridges::json::JsonBridge;
+use simfed_bridges::sites::Sites;
 use simfed_federation::replication::{Replica, Settings};
 use simfed_federation::resources::Resources;
 use simfed_federation::time::Time;
@@ -29,13 +30,14 @@ pub struct Node {
     pub json: JsonBridge,
     pub replica: Option<Replica>,
     pub hla: Option<(Rti, Sessions)>,
+    pub sites: Option<Sites>,
     /// The replica's datagrams.
     pub sent: Vec<Vec<u8>>,
     dis: Networks,
 }
 
 impl Node {
-    fn new(id: NodeId) -> Self {
+    pub fn new(id: NodeId) -> Self {
         let mut world = World::new(id);
         let plain = dis::Settings::default();
         let (name, forward) = ("old".into(), "not frozen".parse().ok());
@@ -43,7 +45,7 @@ impl Node {
         let dis = Networks::new(&mut world, [plain, old], Checker::new(Names::builtin().clone()));
         let resources = Resources::new(&mut world, 1 << 20);
         let json = JsonBridge::new(&mut world, None);
-        Self { now: START, world, resources, json, replica: None, hla: None, sent: Vec::new(), dis }
+        Self { now: START, world, resources, json, replica: None, hla: None, sites: None, sent: Vec::new(), dis }
     }
 
     pub fn with_replica(id: NodeId, pool: u16) -> Self {
@@ -71,12 +73,20 @@ impl Node {
         self.replica.as_mut().unwrap().receive(&mut self.world, datagram, self.now);
     }
 
+    pub fn hear_site(&mut self, message: &[u8]) {
+        let sites = self.sites.as_mut().unwrap();
+        if let Some(source) = sites.receive(&mut self.world, self.replica.as_mut(), message, self.now) {
+            self.dis.expect_from(source);
+        }
+    }
+
     /// Lets time pass, and runs the timers. The caller ends the turn.
     pub fn wait(&mut self, duration: Duration) {
         self.now += duration;
         let Self { now, ref mut world, .. } = *self;
         world.on_time(now);
         self.replica.iter_mut().for_each(|replica| replica.on_time(world, now));
+        self.sites.iter_mut().for_each(|sites| sites.on_time(world, self.replica.as_mut(), now));
         self.dis.on_time(world, now);
         if let Some((rti, sessions)) = &mut self.hla {
             sessions.on_time(now);
@@ -96,10 +106,11 @@ impl Node {
         panic!("at {:?} the deadlines stay {:?}", self.now, self.deadlines());
     }
 
-    fn deadlines(&self) -> [Time; 5] {
+    fn deadlines(&self) -> [Time; 6] {
         let replica = self.replica.as_ref().map_or(Time::NEVER, Replica::next_deadline);
         let hla = self.hla.as_ref().map_or(Time::NEVER, |(rti, it)| rti.next_deadline().min(it.next_deadline()));
-        [self.world.next_deadline(), self.dis.next_deadline(), self.resources.next_deadline(), replica, hla]
+        let sites = self.sites.as_ref().map_or(Time::NEVER, Sites::next_deadline);
+        [self.world.next_deadline(), self.dis.next_deadline(), self.resources.next_deadline(), replica, hla, sites]
     }
 
     pub fn end_turn(&mut self) {
@@ -119,6 +130,7 @@ impl Node {
             world.changes_in_turn() == changes
         });
         assert!(is_still, "the bridges answer each other without end");
+        self.sites.iter_mut().for_each(|sites| sites.deliver(world, now));
         self.replica.iter_mut().for_each(|replica| replica.deliver(world, now));
         world.end_turn();
         self.transmit();
