@@ -53,6 +53,7 @@ mod output;
 mod playback;
 mod reload;
 mod table;
+mod transmission;
 
 pub use config::Config;
 pub use hub::{Federation, Hub};

@@ -12,12 +12,13 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use simfed_captures::{Datagram, Outlet, Player, Protocol, ReplayOptions, Speed};
-use simfed_federation::net::{InterfaceChoice, Outbox, Sender, parse_address};
+use simfed_federation::net::{InterfaceChoice, Sender, parse_address};
 use simfed_federation::time::{Clock, Time};
 
 use crate::capture::{Capture, Selection, is_stream, note, progress_bar, warn_of_untracked};
 use crate::guest::FederationArgs;
 use crate::interrupt::Interrupt;
+use crate::transmission::Transmission;
 
 /// The most datagrams that are sent together, which is the most that segmentation offload takes.
 const BATCH: usize = 64;
@@ -197,7 +198,7 @@ impl Replay for Datagrams {
     }
 
     fn progress(&self) -> u64 {
-        if self.pacer.sent == 0 { 0 } else { (self.pacer.sent + self.pacer.failed) as u64 }
+        if self.pacer.out.sent == 0 { 0 } else { (self.pacer.out.sent + self.pacer.out.failed) as u64 }
     }
 }
 
@@ -206,10 +207,10 @@ fn report(player: &Player, pacer: &Pacer, is_interrupted: bool) -> anyhow::Resul
     if counts.malformed > 0 {
         note!("warning: datagrams with a malformed part, which only --raw sends: {}", counts.malformed);
     }
-    match &pacer.first_error {
-        Some(error) if pacer.sent == 0 => bail!("cannot send to {}: {error}", pacer.senders[0].destination()),
-        Some(error) => note!("warning: datagrams that could not be sent: {} ({error})", pacer.failed),
-        None if pacer.sent == 0 && !is_interrupted => {
+    pacer.out.check()?;
+    match &pacer.out.first_error {
+        Some(error) => note!("warning: datagrams that could not be sent: {} ({error})", pacer.out.failed),
+        None if pacer.out.sent == 0 && !is_interrupted => {
             bail!("nothing to replay: the capture has no such traffic, or none within --start, --end and --filter")
         }
         None => {}
@@ -218,14 +219,13 @@ fn report(player: &Player, pacer: &Pacer, is_interrupted: bool) -> anyhow::Resul
         0 => String::new(),
         added => format!(", of which {added} are added states, heartbeats and deactivations"),
     };
-    note!("sent {} datagrams in {:.1} s{added}", pacer.sent, pacer.clock.now().seconds_since(pacer.started));
+    note!("sent {} datagrams in {:.1} s{added}", pacer.out.sent, pacer.clock.now().seconds_since(pacer.started));
     Ok(ExitCode::SUCCESS)
 }
 
 /// Sleeps to absolute deadlines, so that lateness never adds up, and sends together whatever is due.
 struct Pacer {
-    senders: [Sender; 1],
-    outbox: Outbox,
+    out: Transmission,
     clock: Clock,
     started: Time,
     /// A time that is known to have passed, which saves reading the clock for each datagram of a burst.
@@ -233,9 +233,6 @@ struct Pacer {
     worst_lateness: Duration,
     interrupt: Interrupt,
     is_interrupted: bool,
-    sent: usize,
-    failed: usize,
-    first_error: Option<io::Error>,
 }
 
 impl Pacer {
@@ -244,28 +241,18 @@ impl Pacer {
         let _ = std::fs::write("/proc/self/timerslack_ns", "1000");
         let clock = Clock::start();
         Self {
-            senders: [sender],
-            outbox: Outbox::default(),
+            out: Transmission::new(sender),
             clock,
             started: clock.now(),
             passed: Time::ZERO,
             worst_lateness: Duration::ZERO,
             interrupt,
             is_interrupted: false,
-            sent: 0,
-            failed: 0,
-            first_error: None,
         }
     }
 
     fn flush(&mut self) {
-        self.outbox.send(&mut self.senders, |outcome| match outcome.error {
-            None => self.sent += outcome.datagrams.len(),
-            Some(error) => {
-                self.failed += outcome.datagrams.len();
-                self.first_error.get_or_insert(error);
-            }
-        });
+        self.out.flush();
         self.is_interrupted = self.interrupt.is_raised();
     }
 }
@@ -280,17 +267,14 @@ impl Outlet for Pacer {
         if due > self.passed && due > self.now() {
             self.flush();
             self.is_interrupted = !self.interrupt.sleep_until(self.clock.instant(due));
-        } else if self.outbox.len() == BATCH {
+        } else if self.out.waiting() == BATCH {
             self.flush();
         }
         self.worst_lateness = self.worst_lateness.max(self.passed.since(due));
         if self.is_interrupted {
             return Err(ErrorKind::Interrupted.into());
         }
-        if let Err(refused) = self.outbox.push(payload) {
-            self.failed += 1;
-            self.first_error.get_or_insert_with(|| io::Error::other(refused));
-        }
+        self.out.push(payload);
         Ok(())
     }
 }

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use simfed_captures::synthetic::{Exercise, Scenario};
 use simfed_captures::{Datagram, Format, Writer};
 use simfed_federation::geodesy::Geodetic;
-use simfed_federation::net::{InterfaceChoice, Outbox, Sender, parse_address};
+use simfed_federation::net::{InterfaceChoice, Sender, parse_address};
 use simfed_federation::time::{Clock, Time};
 
 use crate::capture::parse_period;
 use crate::interrupt::Interrupt;
 use crate::output;
+use crate::transmission::Transmission;
 
 /// A capture starts at noon UTC on 1 January 2025, so that the same seed gives the same file.
 const CAPTURE_START: Time = Time::from_nanos(1_735_732_800_000_000_000);
@@ -117,18 +118,18 @@ pub fn send_live(
     let start = clock.now();
     let end = duration.map_or(Time::NEVER, |duration| start + duration);
     let mut exercise = Exercise::new(Scenario { start, ..scenario })?;
-    let mut link = Link { senders: [sender], outbox: Outbox::default(), sent: 0, failed: 0 };
+    let mut out = Transmission::new(sender);
     let mut has_lagged = false;
     while !interrupt.is_raised() {
         let now = clock.now();
-        link.send_due(&mut exercise, now.min(end))?;
+        send_due(&mut out, &mut exercise, now.min(end))?;
         let next = exercise.next_deadline();
         let is_lagging = now.since(next) > TOLERABLE_LAG;
         if is_lagging && !std::mem::replace(&mut has_lagged, true) {
             tracing::warn!("the exercise has fallen behind real time; use fewer entities or a lower rate");
         }
         if now >= end && (next > end || is_lagging) {
-            return Ok(link.finish());
+            return Ok(finish(&out));
         }
         if next > now {
             interrupt.sleep_until(clock.instant(next.max(now + TICK).min(end)));
@@ -139,46 +140,32 @@ pub fn send_live(
         if exercise.next_deadline() > clock.now() {
             std::thread::sleep(TICK);
         }
-        link.send_due(&mut exercise, clock.now())?;
+        send_due(&mut out, &mut exercise, clock.now())?;
     }
-    Ok(link.finish())
+    Ok(finish(&out))
 }
 
-struct Link {
-    senders: [Sender; 1],
-    outbox: Outbox,
-    sent: usize,
-    failed: usize,
+/// Sends one batch.
+fn send_due(out: &mut Transmission, exercise: &mut Exercise, now: Time) -> anyhow::Result<()> {
+    let has_failed = out.failed > 0;
+    while out.waiting() < BATCH
+        && let Some((_, datagram)) = exercise.poll(now)
+    {
+        out.push(datagram);
+    }
+    out.flush();
+    out.check()?;
+    if let Some(error) = out.first_error.as_ref().filter(|_| !has_failed) {
+        tracing::warn!("cannot send to {}: {error}; carrying on", out.destination());
+    }
+    Ok(())
 }
 
-impl Link {
-    /// Sends one batch. A failure is fatal only while nothing has gone out, since a network can come back.
-    fn send_due(&mut self, exercise: &mut Exercise, now: Time) -> anyhow::Result<()> {
-        while self.outbox.len() < BATCH
-            && let Some((_, datagram)) = exercise.poll(now)
-        {
-            self.outbox.push(datagram)?;
-        }
-        let (is_first_failure, mut failure) = (self.failed == 0, None);
-        self.outbox.send(&mut self.senders, |outcome| {
-            *(if outcome.error.is_some() { &mut self.failed } else { &mut self.sent }) += outcome.datagrams.len();
-            failure = failure.take().or(outcome.error);
-        });
-        let destination = self.senders[0].destination();
-        match failure {
-            Some(error) if self.sent == 0 => bail!("cannot send to {destination}: {error}"),
-            Some(error) if is_first_failure => tracing::warn!("cannot send to {destination}: {error}; carrying on"),
-            _ => {}
-        }
-        Ok(())
+fn finish(out: &Transmission) -> usize {
+    if out.failed > 0 {
+        tracing::warn!("PDUs that could not be sent: {}", out.failed);
     }
-
-    fn finish(self) -> usize {
-        if self.failed > 0 {
-            tracing::warn!("PDUs that could not be sent: {}", self.failed);
-        }
-        self.sent
-    }
+    out.sent
 }
 
 /// An interrupt leaves a shorter capture, which is whole.
