@@ -2,7 +2,7 @@
 
 use simfed_federation::filter::{Filter, Subject};
 use simfed_federation::time::Time;
-use simfed_pdus::dis::{EntityStateView, FrameError, PduType, PduView, frames};
+use simfed_pdus::dis::{Coupling, EntityStateView, FrameError, PduView, frames};
 
 use crate::states::{Key, States};
 
@@ -17,7 +17,7 @@ pub(crate) enum Memory {
 /// The latest PDU that was judged on its own.
 #[derive(Clone, Copy, Debug, Default)]
 struct Previous {
-    is_coupled: bool,
+    coupling: Coupling,
     is_accepted: bool,
     key: Option<Key>,
 }
@@ -54,13 +54,13 @@ impl Selector {
             return true;
         }
         let equipment = self.memory == Memory::EntitiesAndEquipment;
-        if self.previous.is_coupled && pdu.pdu_type() == PduType::ATTRIBUTE && pdu.offset() > 0 {
+        if self.previous.coupling.takes(pdu) {
             if let Some(key) = self.previous.key.take().filter(|_| equipment) {
                 self.states.couple(key, pdu);
             }
         } else {
             let key = self.states.update(pdu, time, equipment);
-            self.previous = Previous { is_coupled: pdu.is_coupled(), is_accepted: self.is_true_of(pdu), key };
+            self.previous = Previous { coupling: Coupling::of(pdu), is_accepted: self.is_true_of(pdu), key };
         }
         self.previous.is_accepted
     }

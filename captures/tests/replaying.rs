@@ -270,6 +270,16 @@ fn a_filter_judges_by_the_subject_and_keeps_coupled_pdus_together() {
 }
 
 #[test]
+fn an_attribute_pdu_of_another_exercise_is_coupled_to_nothing() {
+    let mut datagram = coupled(flying(1, 0.0).1, 0.0);
+    let attribute = frames(&datagram).nth(1).unwrap().unwrap().offset();
+    datagram[attribute + 1] = 2;
+    let filter = Some("exercise == 1".parse().unwrap());
+    let wire = replay(ReplayOptions { raw: true, filter, ..speed(1.0) }, &[(0.0, datagram)]);
+    assert_eq!(wire.outline(), ["0.0 1#1"]);
+}
+
+#[test]
 fn mutated_traffic_never_panics_or_turns_time_back() {
     let mut random = fastrand::Rng::with_seed(5);
     let seed = [

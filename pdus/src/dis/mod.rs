@@ -25,6 +25,7 @@
 //! text. So a serializer that wraps another can put a name beside every such value without knowing any layout.
 
 mod convert;
+mod coupling;
 mod datums;
 mod enumerations;
 mod error;
@@ -44,6 +45,7 @@ mod view;
 mod wire;
 
 pub use convert::{ConvertError, convert_version};
+pub use coupling::Coupling;
 pub use datums::*;
 pub use enumerations::*;
 pub use error::{DecodeError, EncodeError, Problem};
