@@ -29,7 +29,7 @@ mod interaction;
 mod key;
 mod management;
 mod mapper;
-mod names;
+pub(crate) mod names;
 mod object;
 mod radio;
 mod values;

@@ -6,6 +6,13 @@ mod values;
 
 pub use values::{RunsOn, Text, Transform};
 
+use crate::geodesy::Geodetic;
+use crate::motion::Kinematics;
+use crate::resources::ResourceId;
+use crate::rights::Rules;
+use crate::rpr::names::names;
+use crate::world::ObjectId;
+
 /// The ids of the classes. [`NODE`](class::NODE), `MODEL`, `PERSISTENT` and `RIGHTS` can be attached to any object.
 pub mod class {
     use crate::rpr::class::{INTERACTION_ROOT, OBJECT_ROOT};
@@ -24,34 +31,6 @@ pub mod class {
     pub const RESOURCE_OFFER: ClassId = RESOURCE.child("ResourceOffer");
     pub const RESOURCE_REQUEST: ClassId = RESOURCE.child("ResourceRequest");
     pub const RESOURCE_CHUNK: ClassId = RESOURCE.child("ResourceChunk");
-}
-
-macro_rules! names {
-    ($($constant:ident = $name:literal: $type:ty,)*) => {
-        /// The ids of the attributes and parameters.
-        pub mod attribute {
-            $(
-                #[doc = concat!("`", $name, "`.")]
-                pub const $constant: crate::schema::AttributeId = super::typed::$constant.id;
-            )*
-        }
-
-        /// The attributes and parameters as Rust values.
-        pub mod typed {
-            use super::{RunsOn, Text, Transform};
-            use crate::geodesy::Geodetic;
-            use crate::motion::Kinematics;
-            use crate::resources::ResourceId;
-            use crate::rights::Rules;
-            use crate::rpr::Typed;
-            use crate::world::ObjectId;
-
-            $(
-                #[doc = concat!("`", $name, "`.")]
-                pub const $constant: Typed<$type> = Typed::new($name);
-            )*
-        }
-    };
 }
 
 names! {

@@ -1,39 +1,42 @@
 //! The attributes of entities and the parameters of shots and collisions, each with the Rust type of its values.
 
+use simfed_pdus::dis::{
+    CollisionType, DetonationResult, EntityId, EntityType, Force, Fuse, Marking, VariableParameter, Warhead,
+};
+
+use super::values::*;
+use crate::motion::Kinematics;
+
+/// Defines the modules `attribute` and `typed`, whose types are those that the calling module has in scope.
 macro_rules! names {
     ($($constant:ident = $name:literal: $type:ty,)*) => {
-        /// The ids of the built-in attributes and parameters.
+        /// The ids of the attributes and parameters.
         pub mod attribute {
-            use crate::schema::AttributeId;
-
             $(
                 #[doc = concat!("`", $name, "`.")]
-                pub const $constant: AttributeId = AttributeId::of($name);
+                pub const $constant: crate::schema::AttributeId = super::typed::$constant.id;
             )*
         }
 
-        /// The built-in attributes and parameters as Rust values.
+        /// The attributes and parameters as Rust values.
         pub mod typed {
-            use simfed_pdus::dis::{
-                CollisionType, DetonationResult, EntityId, EntityType, Force, Fuse, Marking, VariableParameter, Warhead,
-            };
-
-            use crate::motion::Kinematics;
-            use crate::rpr::Typed;
-            use crate::rpr::values::*;
+            use super::*;
 
             $(
                 #[doc = concat!("`", $name, "`.")]
-                pub const $constant: Typed<$type> = Typed::new($name);
+                pub const $constant: crate::rpr::Typed<$type> = crate::rpr::Typed::new($name);
             )*
         }
 
-        /// Each name, with a function that decodes a value and encodes it again.
-        #[cfg(test)]
-        const RECODERS: &[(&str, tests::Recode)] =
-            &[$(($name, |bytes| Ok(typed::$constant.encode(&typed::$constant.decode(bytes)?))),)*];
+        #[test]
+        fn every_rust_type_agrees_with_the_schema() {
+            $(crate::rpr::names::check_against_the_schema($name, |bytes| {
+                Ok(typed::$constant.encode(&typed::$constant.decode(bytes)?))
+            });)*
+        }
     };
 }
+pub(crate) use names;
 
 names! {
     // HLAobjectRoot
@@ -137,29 +140,18 @@ names! {
     PDU = "PDU": Vec<u8>,
 }
 
+/// `recode` decodes a value as its Rust type, and encodes it again.
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::schema::{Schema, ValueError};
-
-    pub type Recode = fn(&[u8]) -> Result<Vec<u8>, ValueError>;
-
-    #[test]
-    fn every_rust_type_agrees_with_the_schema() {
-        let (schema, mut random) = (Schema::builtin(), fastrand::Rng::with_seed(1));
-        let attributes: Vec<_> = schema.classes().flat_map(|class| class.attributes()).collect();
-        for (name, recode) in RECODERS {
-            let attribute = attributes.iter().find(|attribute| attribute.name == *name).unwrap();
-            let mut accepted = 0;
-            for length in (0..90).cycle().take(1800) {
-                let mut byte = || if random.u8(..3) == 0 { random.u8(..10) } else { 0 };
-                let input: Vec<u8> = (0..length).map(|_| byte()).collect();
-                let Ok(ours) = recode(&input) else { continue };
-                let json = schema.to_json(attribute, &ours).unwrap_or_else(|error| panic!("{error} in {ours:?}"));
-                assert_eq!(schema.from_json(attribute, &json).unwrap(), ours, "{name}");
-                accepted += 1;
-            }
-            assert!(accepted > 0, "{name}");
-        }
+pub(crate) fn check_against_the_schema(name: &str, recode: fn(&[u8]) -> Result<Vec<u8>, crate::schema::ValueError>) {
+    let (schema, mut random) = (crate::schema::Schema::builtin(), fastrand::Rng::with_seed(1));
+    let attribute = schema.classes().find_map(|class| class.attribute(name)).unwrap();
+    let (plainest, mut accepted) = (schema.default_value(attribute).unwrap(), 0);
+    let mut byte = || if random.u8(..3) == 0 { random.u8(..10) } else { 0 };
+    let inputs = (0..90).cycle().take(1800).map(|length| (0..length).map(|_| byte()).collect::<Vec<u8>>());
+    for ours in inputs.chain([plainest]).filter_map(|input| recode(&input).ok()) {
+        let json = schema.to_json(attribute, &ours).unwrap_or_else(|error| panic!("{error} in {ours:?}"));
+        assert_eq!(schema.from_json(attribute, &json).unwrap(), ours, "{name}");
+        accepted += 1;
     }
+    assert!(accepted > 0, "{name}");
 }
