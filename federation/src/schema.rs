@@ -41,6 +41,7 @@ pub use ids::{AttributeId, ClassId};
 pub use module::*;
 
 use class::Classes;
+use compile::Layouts;
 use layout::Layout;
 
 /// A set of classes and data types that is known to be consistent. Clones share their memory.
@@ -50,7 +51,7 @@ pub struct Schema(Arc<Compiled>);
 struct Compiled {
     definitions: Module,
     classes: Classes,
-    layouts: foldhash::HashMap<String, Arc<Layout>>,
+    layouts: Layouts,
 }
 
 impl Schema {
@@ -71,8 +72,11 @@ impl Schema {
 
     /// A schema of these modules alone, without the built-in vocabulary. They must define every type that they use.
     pub fn from_modules(modules: impl IntoIterator<Item = Module>) -> Result<Self, MergeError> {
-        let definitions = merge::merge(modules)?;
-        let layouts = compile::layouts(&definitions)?;
+        Self::compile(merge::merge(Module::default(), modules)?, Layouts::default())
+    }
+
+    fn compile(definitions: Module, known: Layouts) -> Result<Self, MergeError> {
+        let layouts = compile::layouts(&definitions, known)?;
         let classes = Classes::new(&definitions)?;
         Ok(Self(Arc::new(Compiled { definitions, classes, layouts })))
     }
@@ -84,7 +88,13 @@ impl Schema {
 
     /// Adds modules that may depend on each other, in any order. On an error the schema is as it was.
     pub fn merge_all(&mut self, modules: impl IntoIterator<Item = Module>) -> Result<(), MergeError> {
-        let merged = Self::from_modules([self.definitions().clone()].into_iter().chain(modules))?;
+        let definitions = merge::merge(self.definitions().clone(), modules)?;
+        if definitions == *self.definitions() {
+            return Ok(());
+        }
+        // Forwarding waits for a merge, and most modules only add types.
+        let are_kept = definitions.data_types.starts_with(&self.definitions().data_types);
+        let merged = Self::compile(definitions, if are_kept { self.0.layouts.clone() } else { Layouts::default() })?;
         // Values that exist already must keep their meaning.
         for DataType { name, .. } in &self.definitions().data_types {
             if merged.0.layouts[name].moves_alternatives_of(&self.0.layouts[name]) {

@@ -33,10 +33,15 @@ const COUNTERS: [(&str, &str, Counter); 2] = [
     ),
 ];
 
-pub(super) fn layouts(module: &Module) -> Result<HashMap<String, Arc<Layout>>, MergeError> {
+/// By the names of their types.
+pub(super) type Layouts = HashMap<String, Arc<Layout>>;
+
+/// Compiles the types that are not `done` yet.
+pub(super) fn layouts(module: &Module, mut done: Layouts) -> Result<Layouts, MergeError> {
+    done.entry(NO_TYPE.to_owned()).or_insert_with(|| layout(1, Shape::Opaque, []));
     let mut compiler = Compiler {
         definitions: module.data_types.iter().map(|t| (t.name.as_str(), &t.kind)).collect(),
-        done: HashMap::from_iter([(NO_TYPE.to_owned(), layout(1, Shape::Opaque, []))]),
+        done,
         open: Vec::new(),
     };
     for data_type in &module.data_types {
@@ -47,7 +52,7 @@ pub(super) fn layouts(module: &Module) -> Result<HashMap<String, Arc<Layout>>, M
 
 struct Compiler<'a> {
     definitions: HashMap<&'a str, &'a TypeKind>,
-    done: HashMap<String, Arc<Layout>>,
+    done: Layouts,
     /// The types being compiled, outermost first.
     open: Vec<&'a str>,
 }

@@ -16,9 +16,9 @@ use super::module::{
 
 type Ordered<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 
-/// One module that says each thing once, with parents before their children.
-pub(super) fn merge(modules: impl IntoIterator<Item = Module>) -> Result<Module, MergeError> {
-    let mut merged = Merged::default();
+/// One module that says each thing once, with parents before their children. `base` is such a one already.
+pub(super) fn merge(base: Module, modules: impl IntoIterator<Item = Module>) -> Result<Module, MergeError> {
+    let mut merged = Merged::from(base);
     for module in modules {
         names(&module).try_for_each(|(owner, name)| check_name(owner, name))?;
         merged.add(module)?;
@@ -44,13 +44,29 @@ pub(super) fn merge(modules: impl IntoIterator<Item = Module>) -> Result<Module,
     Ok(module)
 }
 
-#[derive(Default)]
 struct Merged {
     classes: Ordered<(ClassDefinition, Ordered<AttributeDefinition>)>,
-    types: Ordered<(TypeKind, Extensions)>,
+    /// A type is indexed when a module first speaks of it.
+    types: Ordered<(TypeKind, Option<Extensions>)>,
     dimensions: Ordered<Option<u64>>,
     time_type: Option<String>,
     interval_type: Option<String>,
+}
+
+impl From<Module> for Merged {
+    fn from(base: Module) -> Self {
+        let classes = base.classes.into_iter().map(|mut class| {
+            let attributes = mem::take(&mut class.attributes).into_iter().map(|it| (it.name.clone(), it)).collect();
+            (class.name.clone(), (class, attributes))
+        });
+        Self {
+            classes: classes.collect(),
+            types: base.data_types.into_iter().map(|it| (it.name, (it.kind, None))).collect(),
+            dimensions: base.dimensions.into_iter().map(|it| (it.name, it.upper_bound)).collect(),
+            time_type: base.time_type,
+            interval_type: base.interval_type,
+        }
+    }
 }
 
 impl Merged {
@@ -133,12 +149,13 @@ impl Merged {
             _ => Default::default(),
         };
         let (known, extensions) = match self.types.entry(name) {
-            Entry::Vacant(entry) => entry.insert((new, Extensions::default())),
+            Entry::Vacant(entry) => entry.insert((new, None)),
             Entry::Occupied(entry) => {
                 compare(&entry.get().0, &new)?;
                 entry.into_mut()
             }
         };
+        let extensions = extensions.get_or_insert_with(|| Extensions::of(known));
         match known {
             TypeKind::Enumerated { enumerators: known, .. } => extensions.add_enumerators(known, enumerators),
             TypeKind::VariantRecord { alternatives: known, .. } => extensions.add_alternatives(known, alternatives),
@@ -155,6 +172,26 @@ struct Extensions {
 }
 
 impl Extensions {
+    fn of(kind: &TypeKind) -> Self {
+        let mut this = Self::default();
+        match kind {
+            TypeKind::Enumerated { enumerators, .. } => {
+                // From the last, so that the first name of a value stays.
+                for (position, Enumerator { name, values }) in enumerators.iter().enumerate().rev() {
+                    this.by_name.insert(name.clone(), position);
+                    this.by_value.extend(values.iter().map(|&value| (value, position)));
+                }
+            }
+            TypeKind::VariantRecord { alternatives, .. } => {
+                for (position, alternative) in alternatives.iter().enumerate() {
+                    this.by_name.extend(alternative.enumerators.iter().map(|name| (name.clone(), position)));
+                }
+            }
+            _ => {}
+        }
+        this
+    }
+
     fn add_enumerators(&mut self, known: &mut Vec<Enumerator>, new: Vec<Enumerator>) -> Result<(), String> {
         // One definition may give a value two names, but two modules must not each claim it.
         let earlier = known.len();

@@ -168,3 +168,13 @@ fn nesting_and_size_are_limited() {
     let classes: Vec<_> = (0..limits::CLASSES).map(|n| json!({"name": format!("HLAobjectRoot.C{n}")})).collect();
     assert_fails(Schema::builtin().merge(module(json!({"classes": classes}))), "at most 20000 classes");
 }
+
+#[test]
+fn a_new_class_does_not_have_the_whole_schema_compiled_again() {
+    let (mut schema, definitions) = (Schema::builtin(), Schema::builtin().definitions().clone());
+    let cart: Module = serde_json::from_value(json!({"classes": [{"name": "HLAobjectRoot.Cart"}]})).unwrap();
+    let whole = allocation_counter::measure(|| drop(Schema::from_modules([definitions.clone(), cart.clone()])));
+    let added = allocation_counter::measure(|| schema.merge(cart).unwrap());
+    println!("{} allocations for {}", added.count_total, whole.count_total);
+    assert!(schema.object_class("Cart").is_some() && added.count_total * 3 < whole.count_total * 2);
+}

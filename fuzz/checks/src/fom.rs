@@ -54,6 +54,8 @@ fn merge(schema: &mut Schema, module: Module) -> bool {
         return false;
     }
     assert!(before.classes().all(|class| schema.class(class.id).is_some()), "a class has gone");
+    let afresh = Schema::from_modules([before.definitions().clone(), module.clone()]).unwrap();
+    assert_eq!(afresh.definitions(), schema.definitions());
     let mut twice = schema.clone();
     twice.merge(module).expect("a module contradicts itself");
     assert_eq!(twice.definitions(), schema.definitions());
