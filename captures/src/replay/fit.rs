@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use simfed_federation::motion::Articulation;
 use simfed_federation::sender_clock::SenderClock;
 use simfed_federation::time::Time;
 use simfed_pdus::dis::{PduType, PduView, SimulationAddress, Timestamp, patch};
@@ -43,9 +44,8 @@ fn scale(bytes: &mut [u8], at: usize, count: usize, factor: f64) {
 fn scale_articulations(bytes: &mut [u8], at: usize, speed: f64) {
     let count = bytes.get(19).map_or(0, |&count| count.into());
     for record in bytes.get_mut(at..).unwrap_or_default().as_chunks_mut::<16>().0.iter_mut().take(count) {
-        // Designator 0 is an articulated part. Of the metrics 1 to 16, each even one is the rate of the one before.
-        let metric = record[7] & 0x1f;
-        if record[0] == 0 && (2..=16).contains(&metric) && metric.is_multiple_of(2) {
+        // Designator 0 is an articulated part, and the metric is in the last byte of its type.
+        if record[0] == 0 && Articulation::is_rate(record[7].into()) {
             scale(record, 8, 1, speed);
         }
     }

@@ -38,6 +38,12 @@ impl Articulation {
         Self { value: value as f32, ..self }
     }
 
+    /// Whether a record of this type holds a rate. Of the metrics 1 to 16, each even one is the rate of the one before.
+    #[inline]
+    pub fn is_rate(parameter: u32) -> bool {
+        matches!(parameter % 32, 2..=16) && parameter.is_multiple_of(2)
+    }
+
     pub(super) fn distance_to(self, other: Self) -> f64 {
         let difference = f64::from(other.value) - f64::from(self.value);
         if matches!(self.unit(), Unit::Radians) { wrap_angle(difference) } else { difference }.abs()
@@ -54,11 +60,11 @@ impl Articulation {
 
     /// What a record says, unless it is a rate, which belongs to the record whose metric is one lower.
     fn of(part: ArticulatedPart, entity: EntityStateView<'_>) -> Option<Self> {
-        if is_rate(part.parameter_type) {
+        if Self::is_rate(part.parameter_type) {
             return None;
         }
         let rate = parts(entity)
-            .filter(|rate| is_rate(rate.parameter_type) && rate.parameter_type - 1 == part.parameter_type)
+            .filter(|rate| Self::is_rate(rate.parameter_type) && rate.parameter_type - 1 == part.parameter_type)
             .min_by_key(|rate| rate.attached_to != part.attached_to)
             .map_or(0.0, |rate| rate.value);
         Some(Self { parameter: part.parameter_type, value: part.value, rate })
@@ -90,8 +96,4 @@ fn parts(entity: EntityStateView<'_>) -> impl Iterator<Item = ArticulatedPart> +
         VariableParameter::ArticulatedPart(part) => Some(part),
         _ => None,
     })
-}
-
-fn is_rate(parameter: u32) -> bool {
-    matches!(parameter % 32, 2..=16) && parameter.is_multiple_of(2)
 }

@@ -84,14 +84,14 @@ impl Rig {
 
     /// Lets the timers come to rest, and checks the world.
     pub fn finish(&mut self) {
-    self.step(&[WAIT, 4]);
-    self.node.settle();
-    let world = &self.node.world;
-    assert_eq!(world.objects().count(), world.object_count());
-    for object in world.objects() {
-        assert!(world.object(object.id()).is_some_and(|found| found.slot() == object.slot()));
-        assert!(world.subtree(object.id()).len() <= world.object_count());
-    }
+        self.step(&[WAIT, 4]);
+        self.node.settle();
+        let world = &self.node.world;
+        assert_eq!(world.objects().count(), world.object_count());
+        for object in world.objects() {
+            assert!(world.object(object.id()).is_some_and(|found| found.slot() == object.slot()));
+            assert!(world.subtree(object.id()).len() <= world.object_count());
+        }
     }
 
     fn meet(&mut self, peer: NodeId) {
