@@ -334,7 +334,8 @@ impl Player {
     fn send_reckoned(&mut self, key: Key, schedule: Schedule, due: Time, outlet: &mut impl Outlet) -> io::Result<()> {
         fit(&mut self.buffer, due, schedule.speed);
         let attribute = &self.selector.states.held[&key].attribute;
-        if !attribute.is_empty() {
+        // The Attribute PDU may have come with an update, and not with the state that it was laid over.
+        if !attribute.is_empty() && patch::set_coupled(&mut self.buffer, true) {
             let start = self.buffer.len().next_multiple_of(8);
             self.buffer.resize(start, 0);
             self.buffer.extend_from_slice(attribute);

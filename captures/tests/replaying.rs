@@ -280,6 +280,15 @@ fn an_attribute_pdu_of_another_exercise_is_coupled_to_nothing() {
 }
 
 #[test]
+fn a_restated_entity_is_coupled_to_the_attribute_pdu_of_its_last_update() {
+    let update = EntityStateUpdate { entity_id: aircraft(1, 0.0).entity_id, ..Default::default() };
+    let capture = [flying(1, 0.0), (1.0, coupled(encode(1.0, update), 1.0)), flying(2, 3.0)];
+    let wire = replay(ReplayOptions { span: span(2, None), ..speed(1.0) }, &capture);
+    assert_eq!(wire.outline()[0], "0.0 1#1+72#0");
+    assert!(PduView::new(&wire.0[0].1).unwrap().is_coupled());
+}
+
+#[test]
 fn mutated_traffic_never_panics_or_turns_time_back() {
     let mut random = fastrand::Rng::with_seed(5);
     let seed = [
