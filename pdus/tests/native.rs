@@ -183,6 +183,20 @@ fn the_objects_of_updates_are_found_without_decoding() {
 }
 
 #[test]
+fn a_record_carries_one_dis_pdu_and_only_what_is_coupled_to_it() {
+    let is_sound = |text: &str| {
+        let (pdus, on_behalf) = (bytes(text), OnBehalf(None));
+        Record::Dis(Dis { bridge: 1, time: 2, datagram: 3, padding: 0, pdus: Bytes(&pdus), on_behalf }).has_sound_pdus()
+    };
+    let (plain, coupled) = ("07010202 00000000 000c 0000", "07010202 00000000 000c 0800");
+    let (attribute, foreign) = ("07014801 00000000 000c 0000", "07024801 00000000 000c 0000");
+    assert!(is_sound(plain) && is_sound(&format!("{coupled} 00000000 {attribute} {attribute}")));
+    for [first, rest] in [["", ""], [plain, "dd"], [plain, attribute], [coupled, plain], [coupled, foreign]] {
+        assert!(!is_sound(&format!("{first} {rest}")), "{first} {rest}");
+    }
+}
+
+#[test]
 fn a_record_ends_with_its_author_if_that_is_of_another_site() {
     let own = Dis { bridge: 1, time: 2, datagram: 3, padding: 4, pdus: Bytes(&[0xdd]), on_behalf: OnBehalf(None) };
     let relayed = Record::Dis(Dis { on_behalf: OnBehalf::of(NodeId(7), NodeId(8)), ..own });

@@ -161,6 +161,9 @@ impl Delegate {
     /// Applies a record from the gateway `source`, whose times are `offset` nanoseconds behind ours.
     #[inline]
     pub fn merge(&mut self, world: &mut World, source: NodeId, offset: i64, record: Record<'_>, now: Time) -> Merging {
+        if !record.has_sound_pdus() {
+            return Merging::Rejected(Rejection::Malformed);
+        }
         self.version += 1;
         let (through, version) = (self.member, self.version);
         let origin =

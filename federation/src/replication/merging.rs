@@ -39,6 +39,10 @@ impl Replica {
         now: Time,
     ) -> bool {
         self.counters.records_received += 1;
+        if !record.has_sound_pdus() {
+            self.counters.reject(Rejection::Malformed);
+            return true;
+        }
         let through = self.member;
         let origin = |time: i64| Origin { through, node, time: Time::from_nanos(time.saturating_add(offset)), now };
         let (merged, object, version) = match record {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::datagram::{Malformed, Stream};
 use super::field::{Bytes, Field, OnBehalf, Parsed, Values, next};
 use super::ids::{FederateId, NodeId, ObjectId, Owner, RequestId, Tenure};
+use crate::dis::{Coupling, frames};
 
 macro_rules! codes {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $code:literal,)* })*) => {$(
@@ -137,6 +138,20 @@ impl Record<'_> {
     pub const HEADER_LENGTH: usize = 4;
     /// The most bytes that a record's fields can take.
     pub const LONGEST: usize = 0xff_ffff;
+
+    /// Whether its `pdus`, if it has any, are one DIS PDU and those coupled to it. A bridge judges the first and sends
+    /// them all, so anything more would pass its filters unseen.
+    #[inline]
+    pub fn has_sound_pdus(&self) -> bool {
+        let bytes = match self {
+            Self::Entity(Entity { pdus, .. }) | Self::Dis(Dis { pdus, .. }) => pdus.0,
+            Self::Object(Object { pdus, .. }) if !pdus.0.is_empty() => pdus.0,
+            _ => return true,
+        };
+        let mut pdus = frames(bytes);
+        let Some(Ok(first)) = pdus.next() else { return false };
+        pdus.all(|next| next.is_ok_and(|next| Coupling::of(first).takes(next)))
+    }
 
     /// Appends the record, unless it is longer than [`Self::LONGEST`], and says whether it did.
     #[inline]
