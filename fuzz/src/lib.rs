@@ -2,17 +2,15 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
-use cpu_time::ThreadTime;
-use simfed_fuzz_checks::Target;
+pub use simfed_fuzz_checks::Target;
 
 /// Makes a program the fuzzer of the target that it is named after.
 #[macro_export]
 macro_rules! fuzzer {
     () => {
         libfuzzer_sys::fuzz_target!(init: $crate::sow(env!("CARGO_BIN_NAME")), |input: &[u8]| {
-            $crate::run(env!("CARGO_BIN_NAME"), input)
+            $crate::Target::named(env!("CARGO_BIN_NAME")).run_within(std::time::Duration::from_secs(1), input)
         });
     };
 }
@@ -26,12 +24,4 @@ pub fn sow(target: &str) {
             fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
         }
     }
-}
-
-/// Runs a target's checks, and bounds their CPU time, which unlike libFuzzer's timeout is the same on a busy machine.
-pub fn run(target: &str, input: &[u8]) {
-    let start = ThreadTime::now();
-    Target::named(target).run(input);
-    let (taken, most) = (start.elapsed(), Duration::from_secs(1) + Duration::from_micros(100) * input.len() as u32);
-    assert!(taken < most, "{} bytes took {taken:?}", input.len());
 }

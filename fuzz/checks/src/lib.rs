@@ -17,6 +17,10 @@ mod steps;
 mod stored;
 mod values;
 
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+
 /// A parser with its checks.
 #[derive(Debug)]
 pub struct Target {
@@ -57,6 +61,14 @@ impl Target {
         }
         accepted
     }
+
+    /// The same in so much CPU time, and 0.1 ms for each byte. Unlike libFuzzer's timeout, that holds on a busy machine.
+    pub fn run_within(&self, time: Duration, input: &[u8]) {
+        let start = ThreadTime::now();
+        self.run(input);
+        let taken = start.elapsed();
+        assert!(taken < time + Duration::from_micros(100) * input.len() as u32, "{} bytes took {taken:?}", input.len());
+    }
 }
 
 /// A message for people must not be able to steer a terminal or to flood a log.
@@ -80,6 +92,16 @@ mod tests {
     fn memory_out_of_proportion_is_a_fault() {
         assert_eq!(greedy().run(&[0; 10]), 100);
         greedy().run(&[0; 20]);
+    }
+
+    #[test]
+    #[should_panic(expected = "1 bytes took")]
+    fn time_out_of_proportion_is_a_fault() {
+        let check = |_: &[u8]| {
+            let start = ThreadTime::now();
+            (0..usize::MAX).take_while(|_| start.elapsed() < Duration::from_millis(2)).count()
+        };
+        Target { check, ..greedy() }.run_within(Duration::from_millis(1), &[0]);
     }
 
     #[test]
