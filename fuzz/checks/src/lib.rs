@@ -7,6 +7,7 @@ mod filter;
 mod fom;
 mod hla;
 mod json;
+mod names;
 mod native;
 mod node;
 #[path = "linked/samples/mod.rs"]
@@ -39,6 +40,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "fom", seeds: fom::seeds, check: fom::check, memory: (48 << 20, 1024) },
     Target { name: "hla", seeds: hla::seeds, check: hla::check, memory: (16 << 20, 4096) },
     Target { name: "json", seeds: json::seeds, check: json::check, memory: (4 << 20, 1024) },
+    Target { name: "names", seeds: names::seeds, check: names::check, memory: (48 << 20, 512) },
     Target { name: "native", seeds: native::seeds, check: native::check, memory: (8 << 20, 1024) },
     Target { name: "sites", seeds: sites::seeds, check: sites::check, memory: (12 << 20, 4096) },
     Target { name: "stored", seeds: stored::seeds, check: stored::check, memory: (32 << 20, 1024) },

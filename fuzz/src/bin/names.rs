@@ -1,0 +1,3 @@
+#![no_main]
+
+simfed_fuzz::fuzzer!();
