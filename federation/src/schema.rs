@@ -35,6 +35,8 @@ use serde_json::Value;
 pub use class::{Attribute, Class, ClassKind};
 pub use cursor::Cursor;
 pub(crate) use cursor::pad;
+#[cfg(feature = "store")]
+pub(crate) use error::abridged;
 pub(crate) use error::choices;
 pub use error::{MergeError, ValueError, XmlError};
 pub use ids::{AttributeId, ClassId};

@@ -91,11 +91,21 @@ impl Display for ValueError {
 
 /// Someone else's text made fit for a message: short, and with no control characters.
 pub(super) fn excerpt(text: &str) -> String {
-    const LENGTH: usize = 120;
+    shortened(text, 120)
+}
+
+/// The same for a whole message that may quote any of its input, as serde's do. Its end says where, so that stays.
+#[cfg(feature = "store")]
+pub(crate) fn abridged(message: &str) -> String {
+    let (start, end) = message.split_at(message.floor_char_boundary(message.len().saturating_sub(100)));
+    shortened(start, 800) + &excerpt(end)
+}
+
+fn shortened(text: &str, length: usize) -> String {
     let mut shown = String::new();
     for (index, character) in text.chars().enumerate() {
         match character {
-            _ if index == LENGTH => return shown + "...",
+            _ if index == length => return shown + "...",
             _ if character.is_control() => shown.extend(character.escape_default()),
             _ => shown.push(character),
         }

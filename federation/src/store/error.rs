@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file::FORMAT;
-use crate::schema::MergeError;
+use crate::schema::{MergeError, abridged};
 
 /// Why a store cannot be opened or written.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,7 +20,8 @@ pub enum Fault {
     #[error("is in use by another program; give each gateway a file of its own")]
     InUse,
     #[error(
-        "is damaged or is no store ({0}); it is left as it was, so restore a copy, or move it away to start afresh"
+        "is damaged or is no store ({}); it is left as it was, so restore a copy, or move it away to start afresh",
+        abridged(.0)
     )]
     Damaged(String),
     #[error("has format {0}, and this release reads up to {FORMAT}; it is left as it was")]

@@ -78,7 +78,7 @@ const RAW: &str = "undecodable";
 
 /// Why a subtree cannot be saved or loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
+#[error("{}", crate::schema::abridged(.0))]
 pub struct SubtreeError(String);
 
 impl Subtree {

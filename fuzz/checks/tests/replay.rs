@@ -25,3 +25,9 @@ fn faults_that_were_found_stay_fixed() {
         }
     }
 }
+
+#[test]
+fn a_long_name_in_a_subtree_file_is_a_fault_with_a_short_message() {
+    let file = format!(r#"{{"simfed_subtree": 1, "{}": 0}}"#, "é".repeat(10_000));
+    assert_eq!(Target::named("stored").run(file.as_bytes()), 0);
+}
