@@ -4,7 +4,7 @@ use simfed_pdus::names::{Names, uid};
 
 use crate::check_message;
 
-const PRIVATE: &str = include_str!("../../../pdus/tests/names/private.xml");
+const PRIVATE: &str = include_str!("linked/private.xml");
 /// The types that the seed names, or that its enumerations apply to.
 const TYPES: [&str; 4] = ["1.2.225.1.200.12.1", "1.2.225.240.7.1.0", "1.3.1.240.9.0.0", "0.0.0.0.0.0.0"];
 

@@ -1,0 +1,1 @@
+../../../../pdus/tests/names/private.xml
