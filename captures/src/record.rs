@@ -6,7 +6,7 @@ mod sink;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -20,7 +20,9 @@ use crate::{Datagram, Format};
 /// Writing a batch takes about 0.1 ms, for which the packet path waits if it shares the writer's core.
 const BATCH_BYTES: usize = 32 << 10;
 /// A stalled disk is bridged for 64 MB, or for 7 minutes of slow traffic. Then new datagrams are dropped.
-const QUEUED_BATCHES: usize = 2048;
+const QUEUED_BYTES: usize = 64 << 20;
+const QUEUED_BATCHES: usize = QUEUED_BYTES / BATCH_BYTES;
+const SPARE_BATCHES: usize = 64;
 /// How long a batch may wait to fill, and so about what a kill loses.
 const MAX_DELAY: Duration = Duration::from_millis(200);
 
@@ -110,8 +112,8 @@ struct Batch {
 }
 
 impl Batch {
-    fn is_full(&self) -> bool {
-        self.payloads.len() + self.entries.len() * size_of::<Entry>() >= BATCH_BYTES
+    fn size(&self) -> usize {
+        self.payloads.len() + self.entries.len() * size_of::<Entry>()
     }
 
     fn datagrams(&self) -> impl Iterator<Item = Datagram<'_>> {
@@ -141,6 +143,8 @@ pub struct Recorder {
     /// `None` once finished.
     writer: Option<(SyncSender<Batch>, JoinHandle<()>)>,
     emptied: Receiver<Batch>,
+    /// The size of the batches that wait, of which one with a large datagram takes more than its share.
+    queued: Arc<AtomicUsize>,
     status: Arc<RecordStatus>,
 }
 
@@ -159,11 +163,14 @@ impl Recorder {
 
     fn spawn(mut files: Files, status: Arc<RecordStatus>) -> Result<Self, RecordError> {
         let (queue, batches) = mpsc::sync_channel::<Batch>(QUEUED_BATCHES);
-        let (recycle, emptied) = mpsc::sync_channel(QUEUED_BATCHES);
+        let (recycle, emptied) = mpsc::sync_channel(SPARE_BATCHES);
         let path = files.path().to_owned();
+        let queued = Arc::new(AtomicUsize::new(0));
+        let unwritten = Arc::clone(&queued);
         let write_batches = move || {
             for mut batch in batches {
                 files.write(&batch);
+                unwritten.fetch_sub(batch.size(), Relaxed);
                 batch.entries.clear();
                 batch.payloads.clear();
                 // With enough spares already, this one is freed.
@@ -172,13 +179,20 @@ impl Recorder {
         };
         let thread = thread::Builder::new().name("recorder".into()).spawn(write_batches);
         let thread = thread.map_err(|cause| RecordError::Write { path, cause: cause.into() })?;
-        Ok(Self { batch: Batch::default(), deadline: Time::NEVER, writer: Some((queue, thread)), emptied, status })
+        Ok(Self {
+            batch: Batch::default(),
+            deadline: Time::NEVER,
+            writer: Some((queue, thread)),
+            emptied,
+            queued,
+            status,
+        })
     }
 
     /// Takes a copy of the datagram, or counts it as dropped if the queue is full.
     #[inline]
     pub fn record(&mut self, datagram: &Datagram<'_>) {
-        if self.batch.is_full() && !self.hand_over() {
+        if self.batch.size() >= BATCH_BYTES && !self.hand_over() {
             self.status.dropped.fetch_add(1, Relaxed);
             return;
         }
@@ -210,6 +224,10 @@ impl Recorder {
 
     fn hand_over(&mut self) -> bool {
         let Some((queue, _)) = &self.writer else { return false };
+        if self.queued.load(Relaxed) >= QUEUED_BYTES {
+            return false;
+        }
+        self.queued.fetch_add(self.batch.size(), Relaxed);
         match queue.try_send(std::mem::take(&mut self.batch)) {
             Ok(()) => {
                 self.batch = self.emptied.try_recv().unwrap_or_default();
@@ -217,6 +235,7 @@ impl Recorder {
                 true
             }
             Err(TrySendError::Full(batch) | TrySendError::Disconnected(batch)) => {
+                self.queued.fetch_sub(batch.size(), Relaxed);
                 self.batch = batch;
                 false
             }

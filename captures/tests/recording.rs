@@ -133,15 +133,15 @@ fn a_stalled_disk_costs_counted_drops_and_no_waiting() {
     release.send(()).unwrap();
     let disk = Disk(move |_: &[u8]| stall.recv().or(Ok(())));
     let mut recorder = Recorder::to_stream(disk, "disk", Format::Pcapng).unwrap();
-    (0..400).for_each(|index| {
+    (0..1200).for_each(|index| {
         recorder.record(&datagram(at(index * 1000), &[0; 65_000]));
         recorder.poll(at(index * 1000));
         recorder.poll(at(index * 1000 + 500));
     });
     drop(release);
     let counts = recorder.finish().unwrap();
-    assert!((256..270).contains(&counts.written), "{counts:?}");
-    assert_eq!(counts.written + counts.dropped, 400);
+    assert!((64 << 20..65 << 20).contains(&(counts.written * 65_100)), "{counts:?}");
+    assert_eq!(counts.written + counts.dropped, 1200);
 }
 
 #[test]
