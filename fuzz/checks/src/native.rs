@@ -191,7 +191,9 @@ impl Rig {
             match notice {
                 Notice::Discovered(object, _) | Notice::Updated(object, _) => {
                     let _ = (object.name(), world.kinematics_of(object, now), world.is_protected(object.id()));
-                    assert!(object.entity_state().is_none_or(|state| state.pdu().validate().is_ok()));
+                    // A simulator's state is kept as it came, even if it declares more records than it has.
+                    let ours = object.entity_state().filter(|_| !object.is_simulated());
+                    assert!(ours.is_none_or(|state| state.pdu().validate().is_ok()));
                 }
                 Notice::Interaction(interaction) => _ = world.parameters(interaction),
                 _ => {}
