@@ -32,7 +32,7 @@ const RESTATE_EVERY: Duration = Duration::from_millis(10);
 #[derive(Debug, Default)]
 pub(super) struct State {
     heartbeats: Deadlines,
-    /// By slot, the version of the object that was last announced, and the time that it was shown at.
+    /// By slot, the version of the object that was last announced, and the time of its last heartbeat.
     announced: Vec<(u64, Time)>,
     /// While every entity is being sent again: the next slot, and when.
     restating: Option<(usize, Time)>,
@@ -98,6 +98,7 @@ impl Bridge {
         for object in due.into_iter().filter_map(|slot| world.object_at(slot)) {
             if world.is_in_scope(member, object) && !object.is_simulated() {
                 outlet.announce(object, now, outlet.settings.heartbeat);
+                outlet.state.announced[object.slot()].1 = now;
             }
         }
         let Some((first, _)) = outlet.state.restating.take_if(|(_, due)| *due <= now) else { return };
@@ -244,7 +245,7 @@ impl Outlet<'_> {
         announced.resize(announced.len().max(object.slot() + 1), (0, Time::ZERO));
         // An update may have been true before the last heartbeat left, and receivers would discard it as overtaken.
         let time = time.max(announced[object.slot()].1);
-        announced[object.slot()] = (object.version(), time.min(self.now));
+        announced[object.slot()].0 = object.version();
         if !self.state.yielded.contains(&object.id()) {
             self.send_image(object, object.entity_state(), time, false);
         }

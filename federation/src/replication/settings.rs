@@ -139,7 +139,7 @@ pub struct Sending {
     pub snapshots: u64,
     /// Updates that were left to a newer one because of congestion, and radio signals dropped for the same reason.
     pub merged: u64,
-    /// Event datagrams that were pushed out before they could be sent, and records too large to send.
+    /// Event and control datagrams that were pushed out before they could be sent, and records too large to send.
     pub unsent: u64,
     /// Times that the pace was cut for a receiver.
     pub slowdowns: u64,

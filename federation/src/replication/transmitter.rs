@@ -105,6 +105,7 @@ impl Transmitter {
         }
         if self.control.len() > MOST_CONTROL {
             self.control.pop_front();
+            self.counters.unsent += 1;
         }
     }
 
