@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use super::{FrameError, Frames, PduType, PduView, frames};
+use super::{Coupling, FrameError, Frames, PduView, frames};
 
 /// A PDU and the Attribute PDUs that are coupled to it.
 #[derive(Clone, Copy, Debug)]
@@ -42,10 +42,8 @@ impl<'a> Iterator for Units<'a> {
         Some(self.frames.next()?.map(|pdu| {
             let padding = (pdu.offset() - self.end) as u8;
             self.end = pdu.offset() + pdu.bytes().len();
-            let extends =
-                |next: &PduView<'_>| next.pdu_type() == PduType::ATTRIBUTE && next.exercise() == pdu.exercise();
             while pdu.is_coupled()
-                && let Some(Ok(next)) = self.frames.next_if(|next| next.as_ref().is_ok_and(extends))
+                && let Some(Ok(next)) = self.frames.next_if(|next| next.is_ok_and(|it| Coupling::of(pdu).takes(it)))
             {
                 self.end = next.offset() + next.bytes().len();
             }
