@@ -143,7 +143,14 @@ impl Schema {
 
     /// Decodes a value.
     pub fn to_json(&self, attribute: &Attribute, bytes: &[u8]) -> Result<Value, ValueError> {
-        self.with_layout(attribute, |layout| decode::decode(layout, bytes))
+        self.with_layout(attribute, |layout| decode::decode(layout, bytes, serde_json::value::Serializer))
+    }
+
+    /// Decodes a value straight to JSON text, which is appended. After an error `text` is as it was.
+    pub fn write_json(&self, attribute: &Attribute, bytes: &[u8], text: &mut Vec<u8>) -> Result<(), ValueError> {
+        let length = text.len();
+        let write = |layout| decode::decode(layout, bytes, &mut serde_json::Serializer::new(&mut *text));
+        self.with_layout(attribute, write).inspect_err(|_| text.truncate(length))
     }
 
     /// Encodes a value.

@@ -1,6 +1,7 @@
 //! An object as JSON.
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use simfed_federation::federate::classes_of;
 use simfed_federation::schema::{Attribute, AttributeId, Class, ClassId, ClassKind, Schema};
@@ -55,7 +56,7 @@ pub struct ShownObject {
     /// The attributes that have values. One that does not decode is `{"undecodable": "<hex>"}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = HashMap<String, Value>)]
-    pub(super) attributes: Option<Map<String, Value>>,
+    pub(super) attributes: Option<Box<RawValue>>,
 }
 
 impl ShownObject {
@@ -108,17 +109,35 @@ pub fn class_name(schema: &Schema, id: ClassId) -> String {
     if is_unique { class.leaf_name() } else { &class.name }.into()
 }
 
-/// Those of an object's values that are wanted, by name.
-pub(super) fn values_of(
-    object: &Object,
-    schema: &Schema,
-    is_wanted: impl Fn(AttributeId) -> bool,
-) -> Map<String, Value> {
-    let wanted = classes_of(schema, object).flat_map(Class::attributes).filter(|it| is_wanted(it.id));
-    wanted.filter_map(|attribute| Some(entry(schema, attribute, &object.value(attribute.id)?))).collect()
+/// Those of an object's values that are wanted, as a JSON object. It is written as text, since a tree of an entity's
+/// values would take several times as long to build.
+pub(super) fn values_of(object: &Object, schema: &Schema, is_wanted: impl Fn(AttributeId) -> bool) -> Box<RawValue> {
+    let (classes, mut text) = (classes_of(schema, object), Vec::with_capacity(2048));
+    text.push(b'{');
+    for (index, class) in classes.clone().enumerate() {
+        let is_repeat = |id| classes.clone().take(index).any(|earlier| earlier.attribute_by_id(id).is_some());
+        for attribute in class.attributes().filter(|it| is_wanted(it.id) && !is_repeat(it.id)) {
+            let Some(bytes) = object.value(attribute.id) else { continue };
+            text.extend((text.len() > 1).then_some(b','));
+            append(&mut text, &attribute.name);
+            text.push(b':');
+            if schema.write_json(attribute, &bytes, &mut text).is_err() {
+                append(&mut text, &undecodable(&bytes));
+            }
+        }
+    }
+    text.push(b'}');
+    RawValue::from_string(String::from_utf8(text).expect("JSON is UTF-8")).expect("it was written as JSON")
+}
+
+fn append(text: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(text, value).expect("memory takes any text");
 }
 
 pub(super) fn entry(schema: &Schema, attribute: &Attribute, bytes: &[u8]) -> (String, Value) {
-    let value = schema.to_json(attribute, bytes).unwrap_or_else(|_| json!({ "undecodable": hex::encode(bytes) }));
-    (attribute.name.clone(), value)
+    (attribute.name.clone(), schema.to_json(attribute, bytes).unwrap_or_else(|_| undecodable(bytes)))
+}
+
+fn undecodable(bytes: &[u8]) -> Value {
+    json!({ "undecodable": hex::encode(bytes) })
 }

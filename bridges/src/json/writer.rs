@@ -93,7 +93,7 @@ impl Writer {
         }
         earlier.iter().for_each(|earlier| differences(earlier, &object, |attribute| changed.push(attribute)));
         let is_news = |id| (earlier.is_none() || changed.contains(&id)) && !(state.is_some() && rpr::is_carried(id));
-        shown.attributes = Some(values_of(&object, schema, is_news)).filter(|it| state.is_none() || !it.is_empty());
+        shown.attributes = Some(values_of(&object, schema, is_news)).filter(|it| state.is_none() || it.get() != "{}");
         told.state = Some(object.into());
         shown
     }

@@ -107,6 +107,7 @@ impl Class {
 pub(super) struct Classes {
     list: Vec<Class>,
     positions: HashMap<ClassId, usize>,
+    by_leaf_name: HashMap<String, Vec<usize>>,
 }
 
 impl Classes {
@@ -126,6 +127,7 @@ impl Classes {
             }
             let class = classes.resolve(definition)?;
             classes.positions.insert(class.id, classes.list.len());
+            classes.by_leaf_name.entry(class.leaf_name().into()).or_default().push(classes.list.len());
             classes.list.push(class);
         }
         let mut found = HashMap::default();
@@ -197,7 +199,8 @@ impl Classes {
         };
         let full_names = [ClassId::of(name), ClassId::of(kind.root()).child(name)];
         full_names.into_iter().filter_map(|id| self.get(id)).find(is_named).or_else(|| {
-            let mut endings = self.iter().filter(is_named);
+            let namesakes = self.by_leaf_name.get(name.rsplit('.').next()?)?;
+            let mut endings = namesakes.iter().map(|&position| &self.list[position]).filter(is_named);
             endings.next().filter(|_| endings.next().is_none())
         })
     }

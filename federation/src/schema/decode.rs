@@ -1,6 +1,10 @@
-//! From the HLA encoding to JSON.
+//! From the HLA encoding to JSON, through a serializer, so that text needs no tree of values first.
 
-use serde_json::{Map, Value};
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde_json::Value;
 
 use super::cursor::Cursor;
 use super::error::ValueError;
@@ -11,10 +15,11 @@ use super::scalar::Scalar;
 
 type Result<T> = std::result::Result<T, ValueError>;
 
-pub(super) fn decode(layout: &Layout, bytes: &[u8]) -> Result<Value> {
+/// After an error, `out` may have had a part of the value.
+pub(super) fn decode<S: Serializer>(layout: &Layout, bytes: &[u8], out: S) -> Result<S::Ok> {
     let budget = bytes.len().saturating_mul(limits::ELEMENTS_PER_BYTE).saturating_add(limits::FREE_ELEMENTS);
     let mut input = Cursor::new(bytes);
-    let value = Decoder { budget }.value(&mut input, layout, None)?;
+    let value = Decoder { budget, fault: None }.value(&mut input, layout, None, out)?;
     input.finish(layout.alignment).map(|()| value)
 }
 
@@ -26,47 +31,113 @@ fn bits(input: &mut Cursor<'_>, scalar: Scalar) -> Result<u64> {
 struct Decoder {
     /// How many more JSON values may be made.
     budget: usize,
+    /// Why a [`Part`] failed, which a serializer's error has no place for.
+    fault: Option<ValueError>,
+}
+
+/// A field or an element, which is decoded when the serializer asks for it.
+struct Part<'p, 'b> {
+    reading: RefCell<(&'p mut Decoder, &'p mut Cursor<'b>)>,
+    layout: &'p Layout,
+    count: Option<usize>,
+}
+
+impl Serialize for Part<'_, '_> {
+    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+        let (decoder, input) = &mut *self.reading.borrow_mut();
+        decoder.value(input, self.layout, self.count, out).map_err(|fault| {
+            decoder.fault = Some(fault);
+            S::Error::custom("a part does not decode")
+        })
+    }
 }
 
 impl Decoder {
     /// `count` is the length of a lengthless array, if its record gives that.
-    fn value(&mut self, input: &mut Cursor<'_>, layout: &Layout, count: Option<usize>) -> Result<Value> {
+    fn value<S: Serializer>(
+        &mut self,
+        input: &mut Cursor<'_>,
+        layout: &Layout,
+        count: Option<usize>,
+        out: S,
+    ) -> Result<S::Ok> {
         self.budget = self.budget.checked_sub(1).ok_or_else(|| {
             ValueError::new(format!("the value has more than {} elements for each byte", limits::ELEMENTS_PER_BYTE))
         })?;
         input.align(layout.alignment);
-        Ok(match &layout.shape {
-            Shape::Scalar(scalar) | Shape::Unit(scalar, Packing::Hex) => scalar.to_json(bits(input, *scalar)?),
+        let written = match &layout.shape {
+            Shape::Array(array) => return self.array(input, array, count, out),
+            Shape::Record(members) => return self.record(input, members, out),
+            Shape::Variant(variant) => return self.variant(input, variant, out),
+            Shape::Scalar(scalar) | Shape::Unit(scalar, Packing::Hex) => {
+                scalar.to_json(bits(input, *scalar)?).serialize(out)
+            }
             Shape::Unit(scalar, _) => {
                 let bits = bits(input, *scalar)?;
-                char::from_u32(bits as u32).map_or(bits.into(), |character| character.to_string().into())
+                match char::from_u32(bits as u32) {
+                    Some(character) => out.serialize_char(character),
+                    None => out.serialize_u64(bits),
+                }
             }
-            Shape::Enumerated(enumeration) => enumeration.to_json(bits(input, enumeration.scalar)?),
-            Shape::Array(array) => self.array(input, array, count)?,
+            Shape::Enumerated(enumeration) => enumeration.shown(bits(input, enumeration.scalar)?).serialize(out),
             Shape::Padding(boundary) => {
                 input.align(*boundary);
-                Value::Null
+                out.serialize_unit()
             }
-            Shape::Record(members) => {
-                let mut record = Map::new();
-                members.iter().try_for_each(|member| self.member(input, member, &mut record))?;
-                record.into()
-            }
-            Shape::Variant(variant) => self.variant(input, variant)?.into(),
-            Shape::Opaque => hex::encode(input.take(input.rest().len())?).into(),
-        })
+            Shape::Opaque => out.serialize_str(&hex::encode(input.take(input.rest().len())?)),
+        };
+        written.map_err(ValueError::new)
     }
 
-    fn member(&mut self, input: &mut Cursor<'_>, member: &Member, record: &mut Map<String, Value>) -> Result<()> {
-        let count = member.counted_by.and_then(|counter| counter.count(record));
-        let value = self.value(input, &member.layout, count).map_err(|error| error.in_field(&member.name))?;
-        if !member.is_padding() {
-            record.insert(member.name.clone(), value);
+    fn part<T, E: Display>(
+        &mut self,
+        input: &mut Cursor<'_>,
+        layout: &Layout,
+        count: Option<usize>,
+        write: impl FnOnce(&Part<'_, '_>) -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        let written = write(&Part { reading: RefCell::new((self, input)), layout, count });
+        written.map_err(|error| self.fault.take().unwrap_or_else(|| ValueError::new(error)))
+    }
+
+    fn record<S: Serializer>(&mut self, input: &mut Cursor<'_>, members: &[Member], out: S) -> Result<S::Ok> {
+        let mut record = out.serialize_map(None).map_err(ValueError::new)?;
+        let (counter, mut count) = (members.iter().find_map(|member| member.counted_by), None);
+        for member in members {
+            match counter.filter(|counter| counter.field == member.name && !member.is_padding()) {
+                Some(counter) => {
+                    let number = self.value(input, &member.layout, None, serde_json::value::Serializer);
+                    let number = number.map_err(|error| error.in_field(&member.name))?;
+                    count = counter.count(&number);
+                    record.serialize_entry(&member.name, &number).map_err(ValueError::new)?;
+                }
+                None => self.member(input, member, member.counted_by.and(count), &mut record)?,
+            }
         }
-        Ok(())
+        record.end().map_err(ValueError::new)
     }
 
-    fn array(&mut self, input: &mut Cursor<'_>, array: &Array, count: Option<usize>) -> Result<Value> {
+    fn member(
+        &mut self,
+        input: &mut Cursor<'_>,
+        member: &Member,
+        count: Option<usize>,
+        record: &mut impl SerializeMap,
+    ) -> Result<()> {
+        let written = match member.is_padding() {
+            true => self.value(input, &member.layout, None, serde_json::value::Serializer).map(drop),
+            false => self.part(input, &member.layout, count, |part| record.serialize_entry(&member.name, part)),
+        };
+        written.map_err(|error| error.in_field(&member.name))
+    }
+
+    fn array<S: Serializer>(
+        &mut self,
+        input: &mut Cursor<'_>,
+        array: &Array,
+        count: Option<usize>,
+        out: S,
+    ) -> Result<S::Ok> {
         let element = &*array.element;
         let count = match array.encoding {
             ArrayEncoding::Fixed => Some(array.extent.min as usize),
@@ -74,42 +145,47 @@ impl Decoder {
             ArrayEncoding::NullTerminated => Some(input.count_to_terminator(element.alignment)?),
             _ => count,
         };
-        let value = if let Shape::Unit(scalar, packing) = element.shape {
+        let written = if let Shape::Unit(scalar, packing) = element.shape {
             let length = count.unwrap_or(input.rest().len().div_ceil(scalar.bytes)).saturating_mul(scalar.bytes);
-            unpack(input.take(length)?, scalar, packing, array.encoding == ArrayEncoding::Fixed)
+            unpack(input.take(length)?, scalar, packing, array.encoding == ArrayEncoding::Fixed).serialize(out)
         } else {
-            input.elements(count, element.alignment, |input| self.value(input, element, None))?.into()
+            let mut list = out.serialize_seq(None).map_err(ValueError::new)?;
+            input.elements(count, element.alignment, |input| {
+                self.part(input, element, None, |part| list.serialize_element(part))
+            })?;
+            list.end()
         };
         if array.encoding == ArrayEncoding::NullTerminated {
             input.align(element.alignment);
             input.take(element.alignment)?;
         }
-        Ok(value)
+        written.map_err(ValueError::new)
     }
 
-    fn variant(&mut self, input: &mut Cursor<'_>, variant: &Variant) -> Result<Map<String, Value>> {
+    fn variant<S: Serializer>(&mut self, input: &mut Cursor<'_>, variant: &Variant, out: S) -> Result<S::Ok> {
         let enumeration = variant.enumeration();
         let selector = bits(input, enumeration.scalar).map_err(|error| error.in_field(&variant.discriminant))?;
-        let mut record = Map::from_iter([(variant.discriminant.clone(), enumeration.to_json(selector))]);
+        let mut record = out.serialize_map(None).map_err(ValueError::new)?;
+        record.serialize_entry(&variant.discriminant, &enumeration.shown(selector)).map_err(ValueError::new)?;
         let alternative = variant.select(selector);
         if variant.encoding == VariantEncoding::Plain {
             if let Some(member) = alternative {
                 input.align(variant.alternative_alignment);
-                self.member(input, member, &mut record)?;
+                self.member(input, member, None, &mut record)?;
             }
-            return Ok(record);
+            return record.end().map_err(ValueError::new);
         }
 
         let length = bits(input, Scalar::COUNT)? as usize;
         input.align(variant.alternative_alignment);
         let mut body = input.split_off(length)?;
         if let Some(member) = alternative {
-            self.member(&mut body, member, &mut record)?;
+            self.member(&mut body, member, None, &mut record)?;
             body.finish(variant.alternative_alignment).map_err(|error| error.in_field(&member.name))?;
         } else if length > 0 {
-            record.insert(UNKNOWN_ALTERNATIVE.into(), hex::encode(body.rest()).into());
+            record.serialize_entry(UNKNOWN_ALTERNATIVE, &hex::encode(body.rest())).map_err(ValueError::new)?;
         }
-        Ok(record)
+        record.end().map_err(ValueError::new)
     }
 }
 

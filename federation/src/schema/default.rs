@@ -1,6 +1,6 @@
 //! The plainest value of a type.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::error::ValueError;
 use super::layout::{Enumeration, Layout, Member, Packing, Shape};
@@ -17,7 +17,7 @@ fn value(layout: &Layout, budget: &mut usize) -> Result<Value, ValueError> {
         .ok_or_else(|| ValueError::new(format!("a default value has at most {} elements", limits::DEFAULT_ELEMENTS)))?;
     Ok(match &layout.shape {
         Shape::Scalar(_) | Shape::Unit(..) => 0.into(),
-        Shape::Enumerated(enumeration) => enumeration.to_json(plainest(enumeration)),
+        Shape::Enumerated(enumeration) => json!(enumeration.shown(plainest(enumeration))),
         Shape::Array(array) => {
             let elements = (0..array.extent.min).map(|_| {
                 let zero = value(&array.element, budget)?;
@@ -35,7 +35,7 @@ fn value(layout: &Layout, budget: &mut usize) -> Result<Value, ValueError> {
         Shape::Variant(variant) => {
             let bits = plainest(variant.enumeration());
             let mut record = fields(variant.select(bits).into_iter(), budget)?;
-            record.insert(variant.discriminant.clone(), variant.enumeration().to_json(bits));
+            record.insert(variant.discriminant.clone(), json!(variant.enumeration().shown(bits)));
             record.into()
         }
         Shape::Opaque => "".into(),

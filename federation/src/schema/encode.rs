@@ -63,7 +63,8 @@ impl Encoder {
     fn member(&mut self, member: &Member, record: &Map<String, Value>) -> Result<()> {
         let value = if member.is_padding() { &Value::Null } else { field(record, &member.name)? };
         if let (Some(counter), Some(elements)) = (member.counted_by, value.as_array())
-            && let Some(count) = counter.count(record).filter(|&count| count != elements.len())
+            && let Some(count) = record.get(counter.field).and_then(|field| counter.count(field))
+            && count != elements.len()
         {
             let cause = format!("has {} elements, but {} calls for {count}", elements.len(), counter.field);
             return Err(ValueError::new(cause).in_field(&member.name));

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::module::{ArrayEncoding, Extent, VariantEncoding};
 use super::scalar::Scalar;
@@ -79,13 +80,24 @@ impl Enumeration {
     }
 
     /// The name for these bits, or the number if no name would encode back to them.
-    pub fn to_json(&self, bits: u64) -> Value {
+    pub fn shown(&self, bits: u64) -> Shown<'_> {
+        if self.is_boolean && bits < 2 {
+            return Shown::Truth(bits == 1);
+        }
         match self.by_bits.get(&bits).map(|&position| &self.enumerators[position]) {
-            _ if self.is_boolean && bits < 2 => Value::Bool(bits == 1),
-            Some((name, first)) if *first == bits => name.as_str().into(),
-            _ => self.scalar.to_json(bits),
+            Some((name, first)) if *first == bits => Shown::Name(name),
+            _ => Shown::Number(self.scalar.to_json(bits)),
         }
     }
+}
+
+/// An enumerated value in JSON.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Shown<'a> {
+    Truth(bool),
+    Name(&'a str),
+    Number(Value),
 }
 
 pub(super) struct Array {
@@ -115,8 +127,9 @@ pub(super) struct Counter {
 }
 
 impl Counter {
-    pub fn count(self, record: &Map<String, Value>) -> Option<usize> {
-        usize::try_from((self.elements)(record.get(self.field)?.as_f64()? as u64)).ok()
+    /// The length, from the value of that field.
+    pub fn count(self, field: &Value) -> Option<usize> {
+        usize::try_from((self.elements)(field.as_f64()? as u64)).ok()
     }
 }
 

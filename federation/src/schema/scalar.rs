@@ -86,5 +86,5 @@ pub(super) fn float(value: &Value) -> Option<f64> {
 
 /// Widens by way of the shortest decimal, so that 0.1 shows as 0.1 and not as 0.10000000149011612.
 fn widen(float: f32) -> f64 {
-    format!("{float:e}").parse().ok().filter(|&wide: &f64| wide as f32 == float).unwrap_or(float.into())
+    zmij::Buffer::new().format(float).parse().ok().filter(|&wide: &f64| wide as f32 == float).unwrap_or(float.into())
 }

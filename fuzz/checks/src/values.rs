@@ -89,7 +89,10 @@ pub fn check(input: &[u8]) -> usize {
 
 /// What decodes must encode, to bytes that mean the same.
 pub fn check_value(schema: &Schema, attribute: &Attribute, bytes: &[u8]) -> bool {
-    let Ok(json) = schema.to_json(attribute, bytes).inspect_err(check_message) else { return false };
+    let (decoded, mut text) = (schema.to_json(attribute, bytes), Vec::new());
+    let written = schema.write_json(attribute, bytes, &mut text).map(|()| serde_json::from_slice(&text).unwrap());
+    assert_eq!(written, decoded);
+    let Ok(json) = decoded.inspect_err(check_message) else { return false };
     match schema.from_json(attribute, &json) {
         Ok(encoded) => assert_eq!(schema.to_json(attribute, &encoded), Ok(json)),
         // An array's bounds are checked only on writing.
