@@ -36,6 +36,8 @@ pub(super) struct Store {
     /// The packed DIS keys and the slots of the entities whose ids do not come from those keys.
     made: BTreeSet<(u64, u32)>,
     by_name: Table<Box<str>, u32>,
+    /// The objects whose names were taken when they came, as after a partition. One gets its name when that is free.
+    namesakes: BTreeSet<(Box<str>, u32)>,
     entities: usize,
     bytes: usize,
     last_edited: usize,
@@ -117,8 +119,10 @@ impl Store {
         let slot = self.free.pop().unwrap_or(self.slots() as u32);
         object.slot = slot;
         self.by_id.insert(object.id, slot);
-        if let Some(name) = object.given_name() {
-            self.by_name.insert_new(name.into(), slot);
+        match object.given_name() {
+            Some(name) if self.by_name.get(name).is_some() => _ = self.namesakes.insert((name.into(), slot)),
+            Some(name) => self.by_name.insert(name.into(), slot),
+            None => {}
         }
         if let Some(key) = object.dis_key() {
             self.bind(key, object.id, slot);
@@ -167,7 +171,24 @@ impl Store {
         let Some(key) = key else { return };
         self.made.remove(&(key.packed(), slot as u32));
         if self.by_dis_key.get(&key) == Some(&(slot as u32)) {
-            self.by_dis_key.remove(&key);
+            // Another object may have come with the same key.
+            let simulated = self.indexed(key.into()).filter(|it| it.dis_key() == Some(key));
+            let heir = simulated.or_else(|| self.made_between(key, key).next()).map(|it| it.slot);
+            match heir {
+                Some(heir) => self.by_dis_key.insert(key, heir),
+                None => self.by_dis_key.remove(&key),
+            }
+        }
+    }
+
+    fn free_name(&mut self, name: Box<str>, slot: u32) {
+        if self.by_name.get(&name) != Some(&slot) {
+            self.namesakes.remove(&(name, slot));
+            return;
+        }
+        self.by_name.remove(&name);
+        if let Some((name, heir)) = self.namesakes.extract_if((name.clone(), 0)..=(name, u32::MAX), |_| true).next() {
+            self.by_name.insert(name, heir);
         }
     }
 
@@ -175,15 +196,11 @@ impl Store {
         let object = &mut self.pages[slot / PAGE][slot % PAGE];
         object.removed = true;
         self.by_id.remove(&object.id);
-        if let Some(name) = object.given_name()
-            && self.by_name.get(name) == Some(&object.slot)
-        {
-            self.by_name.remove(name);
-        }
         self.entities -= usize::from(object.placed);
         self.bytes -= object.stored_bytes();
-        let key = object.dis_key();
+        let (key, name) = (object.dis_key(), object.given_name().map(Box::from));
         self.unbind(key, slot);
+        name.into_iter().for_each(|name| self.free_name(name, slot as u32));
         self.leaving.push(slot as u32);
     }
 

@@ -495,3 +495,29 @@ fn requests_that_wait_are_bounded_in_bytes() {
     world.cancel(jet, open[0], now);
     assert!(is_queued(&mut world));
 }
+
+#[test]
+fn of_objects_that_a_partition_gave_one_name_and_dis_id_the_last_is_found_by_both() {
+    let mut net = Net::new(3, 0);
+    let key = DisKey { exercise: 1, entity: "1:2:3".parse().unwrap() };
+    net.nodes.iter_mut().for_each(|node| node.is_cut_off = true);
+    let twins = [0, 1, 2].map(|node| {
+        let (owner, new) = (net.join(node), Registration { name: Some("twin"), ..Registration::of(class::AIRCRAFT) });
+        let jet = net.launch(owner, new, east(0.0), DVec3::ZERO);
+        net.set(owner, jet, simfed_federation::rpr::typed::ENTITY_IDENTIFIER, key.entity).unwrap();
+        (owner, jet)
+    });
+    net.nodes.iter_mut().for_each(|node| node.is_cut_off = false);
+    net.run(2.0);
+    assert_eq!(net.agreed(World::object_count), 3);
+
+    let found = |world: &World| [world.object_named("twin"), world.entity(key)].map(|it| it.map(Object::id));
+    for (owner, jet) in [twins[0], twins[2]] {
+        net.act(owner, |world, member, now| world.delete(member, jet, now)).unwrap();
+        net.run(1.0);
+    }
+    assert_eq!(net.agreed(found), [Some(twins[1].1); 2]);
+    net.resign(twins[1].0);
+    net.run(1.0);
+    assert_eq!(net.agreed(found), [None; 2]);
+}
