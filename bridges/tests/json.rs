@@ -271,5 +271,7 @@ fn commands_that_depend_on_earlier_ones_are_looked_up_after_them() {
     let run = |commands: Value| Command::independent(&Command::parse(commands.to_string().as_bytes()));
     assert_eq!(run(json!([jet("a", 1), jet("b", 1), update("c", json!({})), update("a", json!({}))])), 3);
     assert_eq!(run(json!([jet("a", 1), {"op": "publish", "class": "Node", "parent": "a"}])), 1);
+    let [id, other] = ["a", "b"].map(|digit| update(&digit.repeat(32), json!({})));
+    assert_eq!(run(json!([id, other, update("c", json!({}))])), 2, "c may be the name of either");
     assert_eq!(run((0..100).map(|number| jet(&number.to_string(), 1)).collect()), 64);
 }

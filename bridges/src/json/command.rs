@@ -126,7 +126,8 @@ impl Command {
         let (mut touched, mut count) = (Vec::new(), 0);
         for command in commands.into_iter().take(LONGEST_RUN) {
             let (object, draft) = (command.object.as_deref(), command.draft());
-            if [object, draft.and_then(Draft::parent)].iter().flatten().any(|name| touched.contains(name)) {
+            let mut named = [object, draft.and_then(Draft::parent)].into_iter().flatten();
+            if named.any(|name| touched.iter().any(|&other| may_be_one(name, other))) {
                 break;
             }
             count += 1;
@@ -161,6 +162,11 @@ impl Command {
     pub fn encode(self, context: Result<Context, Refusal>) -> Order {
         Order { reference: self.reference, action: self.op.and_then(|op| op.encode(context?)) }
     }
+}
+
+/// Whether two ids or names may be of one object, for all that can be told without the world.
+fn may_be_one(name: &str, other: &str) -> bool {
+    Context::may_be_id(name) != Context::may_be_id(other) || name.eq_ignore_ascii_case(other)
 }
 
 fn read<T: DeserializeOwned>(fields: Map<String, Value>) -> Result<T, Refusal> {

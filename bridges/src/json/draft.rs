@@ -88,9 +88,13 @@ impl Context {
 
     /// The object with this id or name.
     pub fn find<'w>(world: &'w World, name: &str) -> Result<&'w Object, Refusal> {
-        // Any short hexadecimal name would otherwise be read as the id of a DIS entity.
-        let found = world.object_named(name).filter(|it| name.len() == 32 || it.given_name() == Some(name));
+        let found = world.object_named(name).filter(|it| Self::may_be_id(name) || it.given_name() == Some(name));
         found.ok_or_else(|| Refusal::new(Fault::NotFound, format!("no object has the id or name {name:?}")))
+    }
+
+    /// An id is written in full, or any short hexadecimal name would be read as that of a DIS entity.
+    pub(super) fn may_be_id(name: &str) -> bool {
+        name.len() == 32
     }
 
     pub(super) fn classes(&self) -> impl Iterator<Item = &Class> + Clone {
