@@ -56,6 +56,18 @@ impl Networks {
         self.offer_roles(replica);
     }
 
+    /// Says of each bridge whether its interface is connected. One that is not leaves its network to another gateway
+    /// meanwhile. Call it a few times a second, since the others' offers change too.
+    pub fn set_connected(&mut self, connected: impl IntoIterator<Item = bool>, replica: &mut Replica) {
+        let mut has_changed = false;
+        for (bridge, is_connected) in self.bridges.iter_mut().zip(connected) {
+            has_changed |= bridge.duty.as_mut().is_some_and(|duty| duty.set_connected(is_connected, replica));
+        }
+        if has_changed {
+            self.offer_roles(replica);
+        }
+    }
+
     fn offer_roles(&self, replica: &mut Replica) {
         replica.set_roles(self.bridges.iter().flat_map(|bridge| &bridge.duty).flat_map(|duty| duty.roles()).collect());
     }

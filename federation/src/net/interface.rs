@@ -77,9 +77,7 @@ pub struct Interface {
 impl Interface {
     /// Every address of every interface.
     pub fn all() -> Result<Vec<Self>, NetError> {
-        let found = if_addrs::get_if_addrs()
-            .map_err(|cause| NetError::System { action: "list the network interfaces".into(), cause })?;
-        Ok(found.into_iter().filter_map(Self::from_system).collect())
+        Interfaces::list().map(|interfaces| interfaces.all)
     }
 
     /// The chosen interface or, with no choice, the one by which the routing table reaches `destination`.
@@ -138,21 +136,33 @@ pub fn local_addresses() -> Vec<IpAddr> {
 
 /// The interfaces at one moment.
 #[derive(Debug)]
-pub struct Interfaces(Vec<Interface>);
+pub struct Interfaces {
+    all: Vec<Interface>,
+    /// The numbers of the devices that are up and have a carrier.
+    running: Vec<u32>,
+}
 
 impl Interfaces {
     /// Asks the system, so keep it off the packet path.
     pub fn list() -> Result<Self, NetError> {
-        Interface::all().map(Self)
+        let found = if_addrs::get_if_addrs()
+            .map_err(|cause| NetError::System { action: "list the network interfaces".into(), cause })?;
+        let running = found.iter().filter(|it| it.is_oper_up()).filter_map(|it| it.index).collect();
+        Ok(Self { all: found.into_iter().filter_map(Interface::from_system).collect(), running })
+    }
+
+    /// Whether an interface still exists, is up and has a carrier.
+    pub fn is_connected(&self, interface: &Interface) -> bool {
+        self.running.contains(&interface.index) && self.all.contains(interface)
     }
 
     /// Every address of every interface.
     pub fn iter(&self) -> impl Iterator<Item = &Interface> {
-        self.0.iter()
+        self.all.iter()
     }
 
     pub(super) fn addressing(&self, address: IpAddr) -> Addressing {
-        Addressing::among(address, &self.0)
+        Addressing::among(address, &self.all)
     }
 
     pub(super) fn choose(
@@ -162,13 +172,13 @@ impl Interfaces {
     ) -> Result<Interface, NetError> {
         let ip = destination.ip();
         let Some(choice) = choice else {
-            return self.0.iter().find(|it| it.answers_to(ip)).cloned().map_or_else(|| self.route(destination), Ok);
+            return self.all.iter().find(|it| it.answers_to(ip)).cloned().map_or_else(|| self.route(destination), Ok);
         };
-        let Some(device) = self.0.iter().find(|it| choice.matches(it)) else {
+        let Some(device) = self.all.iter().find(|it| choice.matches(it)) else {
             return Err(self.error(format!("no interface with an address matches \"{choice}\"")));
         };
         if let InterfaceChoice::Subnet(subnet) = choice
-            && let Some(other) = self.0.iter().find(|it| choice.matches(it) && it.index != device.index)
+            && let Some(other) = self.all.iter().find(|it| choice.matches(it) && it.index != device.index)
         {
             return Err(self.error(format!("both {device} and {other} are in {subnet}, so name one")));
         }
@@ -183,7 +193,7 @@ impl Interfaces {
         let ip = address.ip();
         let named = choice.map(|choice| self.choose(Some(choice), address)).transpose()?;
         let owns = |it: &&Interface| it.answers_to(ip) && named.as_ref().is_none_or(|named| named.index == it.index);
-        let owner = self.0.iter().filter(owns).min_by_key(|&it| Some(it) != named.as_ref());
+        let owner = self.all.iter().filter(owns).min_by_key(|&it| Some(it) != named.as_ref());
         owner.cloned().ok_or_else(|| {
             let place = named.as_ref().map_or("this host", |named| &named.name);
             self.error(format!("{ip} is neither an address of {place} nor the broadcast address of its subnet"))
@@ -193,7 +203,7 @@ impl Interfaces {
     /// The device's address that best suits `destination`, from among the `preferred` ones if there are any.
     fn address_on(&self, index: u32, destination: IpAddr, preferred: impl Fn(&Interface) -> bool) -> Option<Interface> {
         let is_link_local = |address| matches!(address, IpAddr::V6(v6) if v6.is_unicast_link_local());
-        (self.0.iter())
+        (self.all.iter())
             .filter(|it| it.index == index && it.address().is_ipv4() == destination.is_ipv4())
             .min_by_key(|it| (!preferred(it), !it.network.contains(&destination), is_link_local(it.address())))
             .cloned()
@@ -211,11 +221,11 @@ impl Interfaces {
         {
             return Ok(interface);
         }
-        self.0.iter().find(|it| it.address() == source).cloned().ok_or_else(|| no_route(&"its device has no address"))
+        self.all.iter().find(|it| it.address() == source).cloned().ok_or_else(|| no_route(&"its device has no address"))
     }
 
     fn error(&self, cause: String) -> NetError {
-        let choices: Vec<_> = self.0.iter().map(|it| format!("{} ({})", it.name, it.network)).collect();
+        let choices: Vec<_> = self.all.iter().map(|it| format!("{} ({})", it.name, it.network)).collect();
         let choices = if choices.is_empty() { "all without an address".into() } else { choices.join(", ") };
         NetError::Interface { cause, choices }
     }

@@ -55,6 +55,14 @@ impl Hub {
         }
     }
 
+    /// Says of each DIS bridge whether its interface is connected.
+    pub fn set_connected(&mut self, connected: impl IntoIterator<Item = bool>, now: Time) {
+        if let Some(federation) = &mut self.federation {
+            self.dis.set_connected(connected, &mut federation.replica);
+            self.review_federation(now);
+        }
+    }
+
     /// Whether the node has had the federation's objects, or has waited for them as long as it will.
     pub(super) fn has_met_others(&self) -> bool {
         self.federation.as_ref().is_none_or(|federation| federation.starting_until.is_none())

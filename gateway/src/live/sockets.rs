@@ -52,6 +52,10 @@ impl Link {
         has_moved
     }
 
+    fn interfaces(&self) -> impl Iterator<Item = &Interface> {
+        self.senders.iter().map(Sender::interface).chain(self.listener.as_ref().and_then(Listener::interface))
+    }
+
     /// The addresses that it sends from.
     pub fn sources(&self) -> impl Iterator<Item = SocketAddr> {
         self.senders.iter().map(Sender::local_address)
@@ -92,11 +96,7 @@ impl Station {
         let mut lines = Vec::new();
         for (bridge, link) in self.hub.dis.bridges().iter().zip(&mut self.links) {
             if link.follow(interfaces) {
-                let interface = link
-                    .senders
-                    .first()
-                    .map(Sender::interface)
-                    .or(link.listener.as_ref().and_then(Listener::interface));
+                let interface = link.interfaces().next();
                 lines.extend(interface.map(|it| format!("bridge {}: is now on {it}", bridge.settings().name)));
             }
         }
@@ -108,6 +108,8 @@ impl Station {
             let networks: Vec<_> = networks.collect();
             self.hub.share_networks(&networks, self.clock.now());
         }
+        let connected = self.links.iter().map(|link| link.interfaces().all(|it| interfaces.is_connected(it)));
+        self.hub.set_connected(connected, self.clock.now());
         lines.extend(self.native.as_mut().and_then(|native| native.follow(interfaces)));
         lines
     }

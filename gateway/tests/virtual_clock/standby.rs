@@ -64,8 +64,13 @@ impl Site {
 
     /// Lets the first two hubs hear a PDU, as far as they live.
     fn say(&mut self, timestamp: Time, body: impl Into<Body>) -> Vec<u8> {
+        self.say_to(0..2, timestamp, body)
+    }
+
+    fn say_to(&mut self, hearers: impl Iterator<Item = usize>, timestamp: Time, body: impl Into<Body>) -> Vec<u8> {
         let payload = Pdu::new(7, 1, timestamp.into(), body).to_bytes().unwrap();
-        for hub in self.hubs[..2].iter_mut().flatten() {
+        for index in hearers {
+            let Some(hub) = &mut self.hubs[index] else { continue };
             hub.receive_dis(
                 0,
                 Arrival { source: SIMULATOR.parse().unwrap(), time: self.now, frame: None, payload: &payload },
@@ -141,4 +146,30 @@ fn entities_outlive_their_gateway_and_nobody_is_blamed_for_the_gap() {
         let findings = site.hub(index).dis.checker().findings().findings;
         assert!(findings.iter().all(|finding| finding.rule.name() != "late-heartbeat"), "{findings:?}");
     }
+}
+
+#[test]
+fn a_gateway_whose_link_is_down_leaves_its_network_to_another_until_it_is_back() {
+    let mut site = Site::new(&["range", "range", "far"]);
+    let mut said = Vec::new();
+    for (connected, working) in
+        [([true; 2], 0), ([false, true], 1), ([false; 2], 1), ([true; 2], 0), ([true, false], 0)]
+    {
+        for _ in 0..30 {
+            for (index, is_connected) in connected.into_iter().enumerate() {
+                let now = site.now;
+                site.hub(index).set_connected([is_connected], now);
+            }
+            site.wait(0.25);
+            if connected.contains(&true) {
+                let hearers = (0..2).filter(|&index| connected[index]);
+                said.push(site.say_to(hearers, site.now, jet(2, 0.0)));
+            }
+            site.wait(0.25);
+            assert!(site.hub(2).world.entity(key(2)).is_some() || !connected.contains(&true));
+        }
+        let stands_by = [0, 1].map(|index| site.hub(index).dis.bridges()[0].stands_by());
+        assert_eq!(stands_by, [working != 0, working != 1], "{connected:?}");
+    }
+    assert_eq!(site.sent, [vec![], vec![], said]);
 }

@@ -166,3 +166,22 @@ fn a_gateway_and_a_recorder_go_on_when_their_interface_is_made_anew_with_another
     });
     assert!(heard == whole_pdus(&sample_capture()), "heard {}", heard.len());
 }
+
+#[test]
+#[ignore = "needs root, unshare and iproute2"]
+fn a_gateway_whose_dis_cable_is_pulled_leaves_that_network_to_the_other() {
+    let [switch, first, second] = [(); 3].map(|()| Host::start());
+    let _gateways = [(&first, 1), (&second, 2)].map(|(host, number)| {
+        host.plug_into(&switch, number);
+        host.shell(&format!(
+            "ip link add range up type veth peer name wall; ip link set wall up; ip address add 10.78.0.{number}/24 dev range"
+        ));
+        gateway(host, "[[dis]]\nlisten = '239.1.2.3:3000'\ninterface = 'range'")
+    });
+    for (cable, expected) in [("up", [0.0, 1.0]), ("down", [1.0, 0.0]), ("up", [0.0, 1.0])] {
+        first.shell(&format!("ip link set wall {cable}"));
+        eventually("the roles", || {
+            ([&first, &second].map(|it| metric(it, "simfed_standby")) == expected).then_some(())
+        });
+    }
+}

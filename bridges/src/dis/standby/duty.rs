@@ -52,15 +52,27 @@ pub(in crate::dis) struct Task {
     /// The role that it takes, and that of a bridge which does both directions and so comes first.
     roles: Option<(u64, u64)>,
     is_working: bool,
+    /// The role of a bridge that does only this direction.
+    single_role: Option<u64>,
+    /// Its link is down, so it is left to a gateway that offers to do it.
+    gives_way: bool,
     /// The name of the node that does it instead.
     holder: Option<String>,
     covered_until: Time,
 }
 
 impl Task {
-    fn new(word: &str, network: Option<&str>) -> Self {
+    fn new(direction: &str, does_both: bool, network: Option<&str>) -> Self {
+        let word = if does_both { "both" } else { direction };
         let roles = network.map(|network| (role(word, network), role("both", network)));
-        Self { roles, is_working: roles.is_none(), holder: None, covered_until: Time::ZERO }
+        let single_role = network.map(|network| role(direction, network));
+        let is_working = roles.is_none();
+        Self { roles, is_working, single_role, gives_way: false, holder: None, covered_until: Time::ZERO }
+    }
+
+    fn has_other_offer(&self, replica: &Replica) -> bool {
+        let roles = [self.single_role, self.roles.map(|(_, both)| both)];
+        replica.peers().flat_map(Peer::roles).any(|&role| roles.contains(&Some(role)))
     }
 
     #[inline]
@@ -110,14 +122,13 @@ pub(in crate::dis) struct Duty {
 impl Duty {
     pub(super) fn new(names: &NetworkNames, federate: FederateId) -> Self {
         let (hears, sends) = (names.hears.as_deref(), names.sends.as_deref());
-        let word = |word| if hears == sends { "both" } else { word };
         let bridge_roles: Vec<_> = hears.into_iter().chain(sends).map(|network| role("bridge", network)).collect();
         let bridge = bridge_roles.first().map(|role| role ^ u64::from(federate.number));
         let sources = sends.iter().flat_map(|it| names.sources.iter().map(|&from| role("source", it) ^ packed(from)));
         Self {
             names: names.clone(),
-            hearing: Task::new(word("hears"), hears),
-            sending: Task::new(word("sends"), sends),
+            hearing: Task::new("hears", hears == sends, hears),
+            sending: Task::new("sends", hears == sends, sends),
             heard: Held::default(),
             unsent: Held::default(),
             checked_at: Time::ZERO,
@@ -132,8 +143,23 @@ impl Duty {
 
     pub(super) fn roles(&self) -> impl Iterator<Item = u64> {
         let [hears, sends] = [&self.hearing, &self.sending].map(|task| task.roles.map(|(own, _)| own));
-        let offers = hears.into_iter().chain(sends.filter(|_| sends != hears)).filter(|_| self.is_offered);
+        let is_kept = |&role: &u64| {
+            let is_left = |task: &&Task| task.gives_way && task.roles.is_some_and(|(own, _)| own == role);
+            self.is_offered && ![&self.hearing, &self.sending].iter().any(is_left)
+        };
+        let offers = hears.into_iter().chain(sends.filter(|_| sends != hears)).filter(is_kept);
         offers.chain(self.announcements.iter().copied())
+    }
+
+    /// Says whether this changes what is offered. With no other offer the work is kept, or what is held meanwhile
+    /// would go out late.
+    pub(super) fn set_connected(&mut self, is_connected: bool, replica: &Replica) -> bool {
+        let mut has_changed = false;
+        for task in [&mut self.hearing, &mut self.sending] {
+            let gives_way = !is_connected && task.has_other_offer(replica);
+            has_changed |= std::mem::replace(&mut task.gives_way, gives_way) != gives_way;
+        }
+        has_changed
     }
 
     pub(super) fn give_up(&mut self) {
