@@ -117,17 +117,11 @@ impl Sockets {
                     None,
                 ),
             };
-            Ok(hub.sessions().open(peer, clock.now()).map(|id| Link {
-                id,
-                stream,
-                _held,
-                stranger,
-                has_backlog: false,
-                is_shut: false,
-            }))
+            let id = hub.sessions().open(peer, clock.now());
+            Ok(Link { id, stream, _held, stranger, has_backlog: false, is_shut: false })
         });
         match opened {
-            Ok(link) => self.links.extend(link),
+            Ok(link) => self.links.push(link),
             Err(trouble) if self.troubles.len() < MOST_TROUBLES => self.troubles.push(trouble),
             Err(_) => {}
         }

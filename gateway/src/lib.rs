@@ -52,6 +52,7 @@ mod names;
 mod output;
 mod playback;
 mod reload;
+mod strangers;
 mod table;
 mod transmission;
 

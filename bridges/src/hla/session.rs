@@ -33,8 +33,9 @@ const OPENING_TIME: Duration = Duration::from_secs(10);
 const STRANGER_BYTES: usize = 64 << 10;
 /// With more than this waiting, a federate counts as backed up.
 const BACKED_UP_BYTES: usize = 1 << 20;
-/// Connections allowed beyond one for each session: those that are opening, resuming or closing.
-const SPARE_CONNECTIONS: usize = 64;
+/// Connections allowed beyond one for each session: those that are opening, resuming or closing, or have yet to give
+/// the password. The oldest gives way to a new one.
+const SPARE_CONNECTIONS: usize = 256;
 
 /// One socket. The id is free for another once it has been [closed](Sessions::close).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +82,8 @@ pub struct SessionTotals {
 #[derive(Debug)]
 struct Connection {
     peer: SocketAddr,
+    /// How many were opened before it.
+    number: u64,
     state: State,
     input: Vec<u8>,
     /// How much of the input has been dealt with.
@@ -134,6 +137,7 @@ pub struct Sessions {
     /// A session is at the index in the low half of its id.
     sessions: Vec<Option<Session>>,
     opened: u64,
+    dialled: u64,
     secret: RandomState,
     /// No deadline comes before this.
     wake: Time,
@@ -149,6 +153,7 @@ impl Sessions {
             connections: Vec::new(),
             sessions: Vec::new(),
             opened: 0,
+            dialled: 0,
             secret: RandomState::new(),
             wake: Time::NEVER,
             ended: VecDeque::new(),
@@ -157,17 +162,25 @@ impl Sessions {
         }
     }
 
-    /// Takes on a new socket, unless there are too many.
-    pub fn open(&mut self, peer: SocketAddr, now: Time) -> Option<ConnectionId> {
-        let index = free_slot(&mut self.connections);
-        if index >= self.settings.most_sessions + SPARE_CONNECTIONS {
-            self.count(peer, Ending::TooManySessions(self.settings.most_sessions));
-            return None;
+    /// Takes on a new socket. Another may have become [dead](Standing::Dead) to make room for it.
+    pub fn open(&mut self, peer: SocketAddr, now: Time) -> ConnectionId {
+        let all =
+            self.connections.iter().enumerate().filter_map(|(index, it)| Some((ConnectionId(index), it.as_ref()?)));
+        let living = all.filter(|(_, it)| it.state != State::Dead);
+        if living.clone().count() >= self.settings.most_sessions + SPARE_CONNECTIONS
+            && let Some((oldest, _)) = living.filter(|&(id, _)| !self.is_admitted(id)).min_by_key(|(_, it)| it.number)
+        {
+            if self.standing(oldest) == Standing::Open {
+                self.refuse(oldest, Ending::Displaced);
+            }
+            self.break_off(oldest, now);
         }
+        let (index, number) = (free_slot(&mut self.connections), self.dialled);
         let (state, deadline) = (State::Opening, self.wake_at(now + OPENING_TIME));
-        self.connections[index] =
-            Some(Connection { peer, state, input: Vec::new(), taken: 0, own_output: VecDeque::new(), deadline });
-        Some(ConnectionId(index))
+        let (input, own_output) = Default::default();
+        self.connections[index] = Some(Connection { peer, number, state, input, taken: 0, own_output, deadline });
+        self.dialled += 1;
+        ConnectionId(index)
     }
 
     /// Forgets a socket that has closed, failed or become [dead](Standing::Dead).
@@ -235,6 +248,11 @@ impl Sessions {
     /// Whether a connection's client has given the password, or needs none.
     pub fn is_admitted(&self, id: ConnectionId) -> bool {
         matches!(self.connection(id).state, State::Serving(it) if self.session(it).is_some_and(|it| it.is_admitted))
+    }
+
+    /// Only sessions that have been admitted count, or strangers could take every place.
+    fn is_full(&self) -> bool {
+        self.sessions.iter().flatten().filter(|session| session.is_admitted).count() >= self.settings.most_sessions
     }
 
     pub fn counts(&self, id: SessionId) -> Option<SessionCounts> {

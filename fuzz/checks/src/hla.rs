@@ -110,7 +110,7 @@ impl Rig {
     fn open(&mut self) -> Client {
         let now = self.node.now;
         let header = Header { sequence: Sequence(0), key: 0, last_received: Sequence::NONE, kind: 0 };
-        Client { connection: self.sessions().open(address(1), now).unwrap(), header, is_wild: false }
+        Client { connection: self.sessions().open(address(1), now), header, is_wild: false }
     }
 
     fn ask(&mut self, who: usize, call: Call) -> Response {

@@ -9,17 +9,20 @@ use std::time::Duration;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use super::ration::Rationed;
 use super::{Sockets, Stream, websocket};
 use crate::config::{ConfigError, Endpoint, HlaConfig};
+use crate::strangers::{Stranger, Strangers};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
-/// Connections beyond this many wait for their handshakes.
-const MOST_HANDSHAKES: usize = 128;
+/// On one port. The oldest gives way to a new one.
+const MOST_HANDSHAKES: usize = 512;
+/// Connections that wait for the world's thread.
+const MOST_ARRIVALS: usize = 128;
 /// What a pipe to the world's thread holds, each way.
 pub(super) const PIPE_BYTES: usize = 64 << 10;
 /// How long a write may go on after the world's thread has let go of the pipe.
@@ -77,7 +80,7 @@ impl Listeners {
     /// Starts the thread, which ends when the sockets are dropped.
     pub fn serve(self) -> io::Result<Sockets> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (arrivals, inbox) = mpsc::channel(MOST_HANDSHAKES);
+        let (arrivals, inbox) = mpsc::channel(MOST_ARRIVALS);
         for (endpoint, listener) in self.bound {
             let _inside = runtime.enter();
             let port = Port { endpoint, config: self.config.clone(), arrivals: arrivals.clone() };
@@ -97,10 +100,16 @@ struct Port {
 
 impl Port {
     async fn accept(self, listener: TcpListener) {
-        let handshakes = Arc::new(Semaphore::new(MOST_HANDSHAKES));
-        while let Ok(permit) = handshakes.clone().acquire_owned().await {
+        let mut handshakes = Strangers::new(MOST_HANDSHAKES);
+        // While the world's thread is behind, new connections wait in the kernel and displace none.
+        while self.arrivals.reserve().await.is_ok() {
             match listener.accept().await {
-                Ok((socket, peer)) => drop(tokio::spawn(self.clone().serve(socket, peer, permit))),
+                Ok((socket, peer)) => {
+                    if handshakes.take_on(|stranger| self.clone().serve(socket, peer, stranger)).await {
+                        let cause = format!("{MOST_HANDSHAKES} handshakes are under way, so the oldest was ended");
+                        self.report(Err(format!("{}: {cause}", self.endpoint))).await;
+                    }
+                }
                 Err(error) => {
                     self.report(Err(format!("cannot accept on {}: {error}", self.endpoint))).await;
                     tokio::time::sleep(RETRY).await;
@@ -109,14 +118,14 @@ impl Port {
         }
     }
 
-    async fn serve(self, socket: TcpStream, peer: SocketAddr, permit: OwnedSemaphorePermit) {
-        if let Err(error) = self.hand_over(socket, peer, permit).await {
+    async fn serve(self, socket: TcpStream, peer: SocketAddr, newcomer: Arc<Stranger>) {
+        if let Err(error) = self.hand_over(socket, peer, newcomer).await {
             self.report(Err(format!("{}: no handshake on {}: {error}", peer.ip(), self.endpoint))).await;
         }
     }
 
     /// Fails only before the world's thread has the connection. After that, the session tells how it ended.
-    async fn hand_over(&self, socket: TcpStream, peer: SocketAddr, permit: OwnedSemaphorePermit) -> io::Result<()> {
+    async fn hand_over(&self, socket: TcpStream, peer: SocketAddr, newcomer: Arc<Stranger>) -> io::Result<()> {
         socket.set_nodelay(true)?;
         SockRef::from(&socket).set_tcp_keepalive(&KEEPALIVE)?;
         let mut stream: Box<dyn Stream> = match self.config.tls.clone().filter(|_| self.endpoint.is_secure) {
@@ -131,7 +140,7 @@ impl Port {
         let ((held, released), (stranger, admission)) = (oneshot::channel(), oneshot::channel());
         let arrive = async {
             self.report(Ok((peer, Accepted::Piped { pipe: theirs, held, stranger }))).await;
-            drop(permit);
+            newcomer.becomes_known();
         };
         if self.endpoint.is_websocket {
             let (reader, writer) = tokio::io::split(stream);

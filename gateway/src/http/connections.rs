@@ -1,10 +1,8 @@
-//! Accepting HTTP connections. Those that have made no permitted request are bounded apart, so that they can never
-//! keep out a client that has the token.
+//! Accepting HTTP connections, and bounding their number and their time.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -19,12 +17,12 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
-use tokio::task::AbortHandle;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
 use super::guard::Guard;
 use super::overloads::{Overload, Overloads};
+use crate::strangers::{Stranger, Strangers};
 
 /// Connections that have made a permitted request. A WebSocket is counted among the JSON bridge's clients instead.
 const MOST_CLIENTS: usize = 1024;
@@ -37,9 +35,6 @@ const HEAD_TIME: Duration = Duration::from_secs(20);
 /// The time to send a body and to take the answer, however slowly.
 const EXCHANGE_TIME: Duration = Duration::from_secs(15 * 60);
 
-/// A connection's place among the clients, once it has one.
-type Seat = OnceLock<OwnedSemaphorePermit>;
-
 #[derive(Clone)]
 struct Door {
     router: Router,
@@ -50,29 +45,22 @@ struct Door {
 
 pub(super) async fn serve(mut listener: TcpListener, router: Router, guard: Guard, overloads: Overloads) -> Infallible {
     let door = Door { router, guard, seats: Semaphore::new(MOST_CLIENTS).into(), overloads };
-    let mut strangers = VecDeque::<(Weak<Seat>, AbortHandle)>::new();
+    let mut strangers = Strangers::new(MOST_STRANGERS);
     loop {
         // This waits out a failure, such as for want of file descriptors.
         let (socket, _) = Listener::accept(&mut listener).await;
-        strangers.retain(|(seat, _)| seat.upgrade().is_some_and(|seat| seat.get().is_none()));
-        if strangers.len() == MOST_STRANGERS
-            && let Some((_, oldest)) = strangers.pop_front()
-        {
-            oldest.abort();
+        if strangers.take_on(|stranger| door.clone().serve(socket, stranger)).await {
             door.overloads.count(Overload::Displaced);
         }
-        let seat = Arc::new(Seat::new());
-        strangers.push_back((Arc::downgrade(&seat), tokio::spawn(door.clone().serve(socket, seat)).abort_handle()));
-        // Requests are read between the connections of a flood.
-        tokio::task::yield_now().await;
     }
 }
 
 impl Door {
-    async fn serve(self, socket: TcpStream, seat: Arc<Seat>) {
+    async fn serve(self, socket: TcpStream, stranger: Arc<Stranger>) {
         // If this fails, a WebSocket's small messages only wait a little longer.
         _ = socket.set_nodelay(true);
         let (routes, requested) = (TowerToHyperService::new(self.router.clone()), Notify::new());
+        let seat = OnceLock::new();
         let service = service_fn(|request: Request<Incoming>| {
             requested.notify_one();
             if seat.get().is_none() && self.guard.admits(request.headers()) {
@@ -82,6 +70,7 @@ impl Door {
                     return Either::Left(ok::<_, Infallible>(([(CONNECTION, "close")], refusal).into_response()));
                 };
                 seat.get_or_init(|| permit);
+                stranger.becomes_known();
             }
             Either::Right(routes.call(request))
         });

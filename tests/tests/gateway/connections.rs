@@ -122,9 +122,10 @@ fn a_request_that_is_too_long_is_refused_before_it_has_come() {
     let chunked = format!("POST /api/objects HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}");
     assert_eq!(status(&sending(gateway.http, &chunked)), 413);
 
+    assert_eq!(status(&sending(gateway.http, &format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(64 << 10)))), 414);
     let head = format!("GET / HTTP/1.1\r\nLong: {}", "a".repeat(128 << 10));
     assert_eq!(status(&sending(gateway.http, &head[..128 << 10])), 431);
-    gateway.await_metric("simfed_http_overloads_total", &["too_large"], 7);
+    gateway.await_metric("simfed_http_overloads_total", &["too_large"], 8);
 }
 
 #[test]
@@ -156,7 +157,7 @@ fn a_websocket_client_too_many_is_told_so() {
 }
 
 #[test]
-fn hla_sessions_and_connections_too_many_are_refused_and_harm_no_federate() {
+fn an_hla_session_too_many_is_refused_and_harms_no_federate() {
     let rti = capped_gateway("[hla]\nlisten = '127.0.0.1:0'\nmax_sessions = 1");
     let (mut federate, mut second, mut bytes) = (rti.join("first"), dial(rti.addresses[0]), Vec::new());
     Header { sequence: Sequence(0), key: 0, last_received: Sequence::NONE, kind: kind::NEW_SESSION }
@@ -164,9 +165,17 @@ fn hla_sessions_and_connections_too_many_are_refused_and_harm_no_federate() {
     second.write_all(&std::mem::take(&mut bytes)).and_then(|()| second.read_to_end(&mut bytes)).unwrap();
     assert_eq!(word(&bytes[Header::LENGTH..], 0), Some(2), "out of resources");
 
-    // There is room for 64 beside the session's.
-    let _idle = many(100, || dial(rti.addresses[0]));
-    let refused = || rti.gateway.metric("simfed_hla_endings_total", &["too_many_sessions"]);
-    eventually("the refusals", || (refused() >= 37.0).then_some(()));
     federate.ok(Call::ListFederationExecutions);
+}
+
+#[test]
+fn idle_hla_connections_make_way_and_keep_no_federate_out() {
+    let mut rti = capped_gateway("[hla]\nlisten = ['127.0.0.1:0', 'ws://127.0.0.1:0']\nmax_sessions = 2");
+    let mut first = rti.join("first");
+    let _idle = many(300, || dial(rti.addresses[0]));
+    rti.connect().ok(Call::ListFederationExecutions);
+    assert!(rti.gateway.metric("simfed_hla_endings_total", &["too_many_sessions"]) >= 1.0);
+    let _silent = many(520, || dial(rti.addresses[1]));
+    rti.gateway.process.line_with("512 handshakes are under way");
+    first.ok(Call::ListFederationExecutions);
 }

@@ -34,6 +34,8 @@ pub enum Ending {
     Version(u32),
     #[error("there are {0} sessions, which is the most allowed")]
     TooManySessions(usize),
+    #[error("too many connections have no session or no password, and this was the oldest")]
+    Displaced,
     #[error("no session was opened in time")]
     NeverOpened,
     #[error("the right password was not given")]
@@ -57,7 +59,7 @@ impl Ending {
             QueueFull(_) => 3,
             BadLength { .. } | OtherProtocol(_) | Malformed(_) | BadMessage(_) => 4,
             OutOfTurn(_) | WrongSession | Version(_) => 4,
-            TooManySessions(_) => 5,
+            TooManySessions(_) | Displaced => 5,
             Unauthorized => 6,
         }
     }

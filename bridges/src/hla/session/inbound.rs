@@ -120,9 +120,9 @@ impl Sessions {
             self.say(id, status, [VERSION_UNSUPPORTED]);
             return Err(Ending::Version(version));
         }
-        if self.totals.open >= self.settings.most_sessions {
+        if self.is_full() {
             self.say(id, status, [OUT_OF_RESOURCES]);
-            return Err(Ending::TooManySessions(self.totals.open));
+            return Err(Ending::TooManySessions(self.settings.most_sessions));
         }
         self.opened += 1;
         self.totals.open += 1;
@@ -252,6 +252,9 @@ impl Sessions {
                 session.counts.interactions += u64::from(INTERACTIONS.contains(&ticket.call));
                 if session.is_admitted && ticket.call > LAST_CONNECT {
                     return Ok(Some((ticket, call)));
+                }
+                if !session.is_admitted && self.is_full() {
+                    return Err(Ending::TooManySessions(self.settings.most_sessions));
                 }
                 match self.admit(id, &call) {
                     Ok(()) => return Ok(Some((ticket, call))),

@@ -35,7 +35,7 @@ impl Rig {
     }
 
     fn dial(&mut self) -> ConnectionId {
-        self.sessions.open(([127, 0, 0, 1], 4000).into(), self.now).unwrap()
+        self.sessions.open(([127, 0, 0, 1], 4000).into(), self.now)
     }
 
     /// Answers each call with a blank response.
@@ -341,8 +341,27 @@ fn connections_are_refused_with_a_status_or_for_their_silence() {
     let faults: Vec<_> = rig.sessions.take_faults().into_iter().map(|(_, ending)| ending).collect();
     let http = Ending::OtherProtocol("HTTP or WebSocket");
     assert_eq!(faults, [Ending::Version(2), Ending::TooManySessions(1), http, Ending::NeverOpened]);
-    let opened = std::iter::from_fn(|| rig.sessions.open(([127, 0, 0, 1], 1).into(), rig.now)).take(1000).count();
-    assert_eq!(opened + 5, 1 + SPARE_CONNECTIONS);
+}
+
+#[test]
+fn strangers_make_way_for_each_other_and_keep_no_federate_out() {
+    let password = Password::new("sesame");
+    let connect = || Call::ConnectWithCredentials { credentials: password.credentials() };
+    let mut rig =
+        Rig::new(SessionSettings { most_sessions: 2, password: Some(password.clone()), ..Default::default() });
+    let mut first = rig.open_as(NONE);
+    rig.call(&mut first, connect()).unwrap();
+    let stranger = |number| if number % 2 == 0 { rig.dial() } else { rig.open_as(NONE).connection };
+    let strangers: Vec<_> = (0..SPARE_CONNECTIONS + 9).map(stranger).collect();
+    let (mut second, mut third) = (rig.open_as(NONE), rig.open_as(NONE));
+    let living = strangers.iter().map(|&it| rig.sessions.standing(it) == Standing::Open);
+    assert!(living.eq((0..strangers.len()).map(|number| number >= 10)));
+    assert!(rig.sessions.take_faults().iter().map(|(_, ending)| *ending).eq([Ending::Displaced; 10]));
+
+    rig.call(&mut second, connect()).unwrap();
+    rig.call(&mut first, Call::ListFederationExecutions).unwrap();
+    rig.send(&mut third, kind::CALL, |out| connect().encode(out));
+    assert_eq!(last_words(&rig.read(third.connection)), Ending::TooManySessions(2).to_string());
 }
 
 #[test]
