@@ -1,4 +1,4 @@
-//! Whole files, and text as people save it.
+//! Whole files, text as people save it, and text for terminals.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -42,6 +42,11 @@ pub fn read_at_most(source: impl Read, most: usize) -> io::Result<Vec<u8>> {
 
 fn too_long(most: usize) -> io::Error {
     io::Error::new(ErrorKind::FileTooLarge, format!("it is longer than {most} bytes"))
+}
+
+/// Text from the network or from a file, made safe for a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 /// For `#[serde(deserialize_with)]`: an enumeration whose names are in lower case, in whatever case it was typed.

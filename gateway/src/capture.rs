@@ -1,105 +1,19 @@
-//! What the commands that read captures share: opening one, progress, warnings and the choice of a part.
+//! A capture that a command reads: opening it, progress and warnings.
 
 mod merge;
+mod selection;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use simfed_captures::{Announcements, Datagram, Reader, Span};
-use simfed_federation::filter::Filter;
-use simfed_federation::schema::Schema;
-use simfed_federation::time::parse_duration;
+use simfed_captures::{Datagram, Reader};
 
 pub use self::merge::{Consumer, merge};
-
-/// Standard output without the standard library's buffering by lines.
-pub fn standard_output() -> io::Result<File> {
-    io::stdout().as_fd().try_clone_to_owned().map(File::from)
-}
-
-/// Whether a path on the command line stands for standard input or output.
-pub fn is_standard_stream(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// Tells the user something beside the result. A closed standard error is no reason to stop.
-macro_rules! note {
-    ($($format:tt)*) => {{
-        use std::io::Write;
-        let _ = writeln!(std::io::stderr(), $($format)*);
-    }};
-}
-pub(crate) use note;
-
-/// The part of a capture to use.
-#[derive(Debug, clap::Args)]
-pub struct Selection {
-    /// Keep only the PDUs and records of which this is true, such as 'domain == "air"'
-    #[arg(long, value_name = "EXPR")]
-    filter: Option<Filter>,
-    /// Begin this long after the first simulation datagram, such as 90s or 1h5m
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    start: Option<Duration>,
-    /// Stop this long after the first simulation datagram
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    end: Option<Duration>,
-}
-
-impl Selection {
-    pub fn span(&self) -> anyhow::Result<Span> {
-        let span = Span { start: self.start.unwrap_or_default(), end: self.end };
-        ensure!(
-            !span.has_ended(span.start),
-            "--end must be later than --start; both count from the first simulation datagram"
-        );
-        Ok(span)
-    }
-
-    /// The filter, if its names are built in or are among the classes that the files announce.
-    pub fn filter(&self, files: &[PathBuf]) -> anyhow::Result<Option<Filter>> {
-        let Some(filter) = &self.filter else { return Ok(None) };
-        let Err(mut fault) = filter.check(&Schema::builtin()) else { return Ok(Some(filter.clone())) };
-        if files.iter().any(|file| is_stream(file)) {
-            note!("warning: unless the capture announces it, --filter names what does not exist: {fault}");
-            return Ok(Some(filter.clone()));
-        }
-        let mut announced = Announcements::default();
-        for file in files {
-            let mut capture = Capture::open(file, &ProgressBar::hidden())?;
-            while let Some(datagram) = capture.next(&mut || {})? {
-                announced.add(datagram.payload);
-            }
-        }
-        for schema in announced.schemas() {
-            match filter.check(schema) {
-                Ok(()) => return Ok(Some(filter.clone())),
-                Err(nearer) => fault = nearer,
-            }
-        }
-        Err(fault).context("invalid --filter")
-    }
-}
-
-/// Whether a capture can be read only once.
-pub fn is_stream(path: &Path) -> bool {
-    is_standard_stream(path) || path.metadata().is_ok_and(|file| !file.is_file())
-}
-
-pub fn parse_period(text: &str) -> anyhow::Result<Duration> {
-    let period = parse_duration(text).map_err(anyhow::Error::msg)?;
-    ensure!(!period.is_zero(), "it must be longer than zero");
-    Ok(period)
-}
-
-pub fn parse_size(text: &str) -> anyhow::Result<u64> {
-    let size = parse_size::parse_size(text).ok().filter(|&size| size >= 1000);
-    size.context("a size is at least 1kB, and is written as in 500MB or 2GiB")
-}
+pub use self::selection::Selection;
+use crate::streams::{is_standard_stream, note};
 
 /// A bar on standard error, if that is a terminal, for the files that are opened with it.
 pub fn progress_bar() -> ProgressBar {

@@ -16,8 +16,8 @@ use simfed_federation::time::{Clock, Time};
 use simfed_federation::world::{NodeId, World};
 use tokio::runtime::Runtime;
 
-use crate::capture::note;
 use crate::interrupt::Interrupt;
+use crate::streams::note;
 
 /// How often a condition is looked at while it is waited for.
 const STEP: Duration = Duration::from_millis(10);

@@ -51,8 +51,10 @@ mod live;
 mod names;
 mod output;
 mod playback;
+mod quantities;
 mod reload;
 mod strangers;
+mod streams;
 mod table;
 mod transmission;
 

@@ -31,11 +31,6 @@ pub fn write_whole(path: &Path, bytes: &[u8], force: bool) -> anyhow::Result<()>
     replace().map_err(cannot)
 }
 
-/// Text from the network or from a file, made safe for a terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
-}
-
 /// Fails as [`create`] would for a file that is already there, without touching anything.
 pub fn check_free(path: &Path, force: bool) -> anyhow::Result<()> {
     if force || path.symlink_metadata().is_err() { Ok(()) } else { Err(in_the_way(path)) }

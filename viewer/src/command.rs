@@ -15,6 +15,7 @@ use simfed_federation::link::Addresses;
 use simfed_federation::net::{InterfaceChoice, parse_address};
 use simfed_federation::replication::Key;
 use simfed_federation::rights::UserKey;
+use simfed_federation::text::printable;
 
 use crate::camera::Mode;
 use crate::models::Library;
@@ -131,9 +132,7 @@ pub fn main() -> ExitCode {
     match Arguments::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let printable =
-                |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { c.to_string() };
-            eprintln!("error: {}", format!("{error:#}").chars().map(printable).collect::<String>());
+            eprintln!("error: {}", format!("{error:#}").lines().map(printable).collect::<Vec<_>>().join("\n"));
             ExitCode::from(2)
         }
     }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::text::printable;
+
 /// Why XML is not a FOM module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -102,15 +104,10 @@ pub(crate) fn abridged(message: &str) -> String {
 }
 
 fn shortened(text: &str, length: usize) -> String {
-    let mut shown = String::new();
-    for (index, character) in text.chars().enumerate() {
-        match character {
-            _ if index == length => return shown + "...",
-            _ if character.is_control() => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
+    match text.char_indices().nth(length) {
+        Some((end, _)) => printable(&text[..end]) + "...",
+        None => printable(text),
     }
-    shown
 }
 
 /// The first few of the valid names, for a message.

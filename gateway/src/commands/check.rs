@@ -12,13 +12,15 @@ use simfed_bridges::dis::check::{Finding, Findings, Severity};
 use simfed_captures::{Datagram, Protocol, Span};
 use simfed_federation::net::{InterfaceChoice, parse_listen_address};
 
-use crate::capture::{Capture, Consumer, merge, note, parse_period, progress_bar};
+use crate::capture::{Capture, Consumer, merge, progress_bar};
 use crate::config::{Config, DisConfig};
 use crate::hub::Hub;
 use crate::interrupt::Interrupt;
 use crate::live::Gateway;
 use crate::names::NameSource;
 use crate::playback::Playback;
+use crate::quantities::parse_period;
+use crate::streams::note;
 
 const FOUND_AN_ERROR: u8 = 1;
 

@@ -9,8 +9,9 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use simfed_captures::{Datagram, Dumper, Protocol};
 
-use crate::capture::{Capture, Consumer, Selection, merge, progress_bar, standard_output, warn_of_untracked};
+use crate::capture::{Capture, Consumer, Selection, merge, progress_bar, warn_of_untracked};
 use crate::names::NameSource;
+use crate::streams::standard_output;
 
 /// As much as a pipe holds.
 const WRITE_BYTES: usize = 64 << 10;

@@ -12,11 +12,10 @@ use clap::ValueEnum;
 use simfed_captures::{Datagram, Format, NativeSelector, Protocol, Selector, TrackFormat, TrackWriter, Writer};
 use simfed_federation::time::Time;
 
-use crate::capture::{
-    Capture, Consumer, Selection, is_standard_stream, merge, note, progress_bar, standard_output, warn_of_untracked,
-};
+use crate::capture::{Capture, Consumer, Selection, merge, progress_bar, warn_of_untracked};
 use crate::names::NameSource;
 use crate::output;
+use crate::streams::{is_standard_stream, note, standard_output};
 
 const WRITE_BYTES: usize = 128 << 10;
 

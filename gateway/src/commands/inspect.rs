@@ -11,8 +11,9 @@ use serde::{Serialize, Serializer};
 use simfed_captures::{Reader, Report, Skipped, Survey, TypeReport};
 use simfed_pdus::names::Names;
 
-use crate::capture::{Capture, progress_bar, standard_output};
+use crate::capture::{Capture, progress_bar};
 use crate::names::NameSource;
+use crate::streams::standard_output;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -16,10 +16,11 @@ use simfed_federation::replication::Settings;
 use simfed_federation::schema::Schema;
 use simfed_federation::time::Time;
 
-use crate::capture::{is_standard_stream, note, parse_period, parse_size, standard_output};
 use crate::guest::{FederationArgs, Guest};
 use crate::interrupt::Interrupt;
 use crate::listeners::Listeners;
+use crate::quantities::{parse_period, parse_size};
+use crate::streams::{is_standard_stream, note, standard_output};
 
 /// How often the recorder is polled and the status line redrawn.
 const TICK: Duration = Duration::from_millis(100);

@@ -15,9 +15,10 @@ use simfed_captures::{Datagram, Outlet, Player, Protocol, ReplayOptions, Speed};
 use simfed_federation::net::{InterfaceChoice, Sender, parse_address};
 use simfed_federation::time::{Clock, Time};
 
-use crate::capture::{Capture, Selection, is_stream, note, progress_bar, warn_of_untracked};
+use crate::capture::{Capture, Selection, progress_bar, warn_of_untracked};
 use crate::guest::FederationArgs;
 use crate::interrupt::Interrupt;
+use crate::streams::{is_stream, note};
 use crate::transmission::Transmission;
 
 /// The most datagrams that are sent together, which is the most that segmentation offload takes.

@@ -16,9 +16,10 @@ use simfed_captures::{Datagram, NodeReport, Protocol, SenderReport, Survey};
 use simfed_federation::net::{Addressing, Interface, InterfaceChoice, Listener, parse_address};
 
 use self::posts::{Group, Posts};
-use crate::capture::{note, parse_period};
 use crate::interrupt::Interrupt;
 use crate::listeners::Listeners;
+use crate::quantities::parse_period;
+use crate::streams::note;
 use crate::table::{first_few, list, table};
 
 const USUAL_PORTS: RangeInclusive<u16> = 3000..=3009;

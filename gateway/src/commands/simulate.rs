@@ -14,9 +14,9 @@ use simfed_federation::geodesy::Geodetic;
 use simfed_federation::net::{InterfaceChoice, Sender, parse_address};
 use simfed_federation::time::{Clock, Time};
 
-use crate::capture::parse_period;
 use crate::interrupt::Interrupt;
 use crate::output;
+use crate::quantities::parse_period;
 use crate::transmission::Transmission;
 
 /// A capture starts at noon UTC on 1 January 2025, so that the same seed gives the same file.

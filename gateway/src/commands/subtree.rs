@@ -9,10 +9,11 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 use simfed_federation::store::subtree::{LONGEST_FILE, Subtree};
 use simfed_federation::text;
+use simfed_federation::text::printable;
 use ureq::http::{Method, Request};
 
 use crate::key;
-use crate::output::{self, printable};
+use crate::output;
 
 /// Long enough to fetch resources from another site.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
+use simfed_federation::text::printable;
 use toml::Spanned;
 
 /// What is wrong with a configuration, and where.
@@ -25,7 +26,7 @@ impl Place {
     }
 
     pub fn error(&self, cause: impl Display) -> ConfigError {
-        ConfigError { place: self.clone(), cause: crate::output::printable(&cause.to_string()) }
+        ConfigError { place: self.clone(), cause: printable(&cause.to_string()) }
     }
 }
 

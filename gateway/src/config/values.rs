@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, Visitor};
 use simfed_federation::net::{parse_address, parse_listen_address};
 
-use crate::capture::{parse_period, parse_size};
+use crate::quantities::{parse_period, parse_size};
 
 /// A value that is written as text, or as a number where that makes sense, and read as on the command line.
 macro_rules! parsed {

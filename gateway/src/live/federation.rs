@@ -9,6 +9,7 @@ use simfed_captures::Datagram;
 use simfed_federation::link::Link;
 use simfed_federation::net::Interfaces;
 use simfed_federation::replication::{News, Replica};
+use simfed_federation::text::printable;
 use simfed_federation::time::Time;
 use simfed_federation::world::NodeId;
 
@@ -141,7 +142,7 @@ pub(super) fn log(news: &News) {
             tracing::warn!("federation: {datagrams} datagrams of events from node {node} are lost for good");
         }
         News::Mismatch { node, cause } => {
-            tracing::warn!("federation: node {node}: {}", crate::output::printable(cause));
+            tracing::warn!("federation: node {node}: {}", printable(cause));
         }
     }
 }

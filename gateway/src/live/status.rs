@@ -9,6 +9,7 @@ use simfed_bridges::counters::{Counters, DropReason};
 use simfed_federation::codelets::News;
 use simfed_federation::net::Interfaces;
 use simfed_federation::replication::Rejection;
+use simfed_federation::text::printable;
 use tokio::time::MissedTickBehavior;
 
 use super::{Handle, Snapshot, Station, Stopped, federation};
@@ -84,7 +85,7 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
 }
 
 fn log_codelet(News { codelet, text, is_trouble }: &News) {
-    let line = crate::output::printable(&format!("codelet {codelet}: {text}"));
+    let line = printable(&format!("codelet {codelet}: {text}"));
     if *is_trouble { tracing::warn!("{line}") } else { tracing::info!("{line}") }
 }
 

@@ -12,9 +12,10 @@ use simfed_federation::replication::{Settings, world_hash};
 use simfed_pdus::native::{self, looks_like_native};
 
 use super::{Args, Replay, play_passes, warn_of_lateness};
-use crate::capture::{Capture, note};
+use crate::capture::Capture;
 use crate::guest::Guest;
 use crate::interrupt::Interrupt;
+use crate::streams::note;
 
 pub fn republish(
     args: &Args,
