@@ -35,7 +35,7 @@ impl Geodetic {
     pub fn from_ecef(position: DVec3) -> Self {
         // Bowring's iteration, with angles held as (cosine, sine) so that it needs no trigonometry.
         const FOCAL_SQUARED: f64 = ECCENTRICITY_SQUARED * EQUATORIAL_RADIUS * EQUATORIAL_RADIUS;
-        let point = DVec2::new(position.x.hypot(position.y), position.z);
+        let point = DVec2::new(position.truncate().length(), position.z);
         let mut reduced = point * DVec2::new(POLAR_RADIUS, EQUATORIAL_RADIUS);
         let mut latitude = DVec2::X;
         for _ in 0..2 {
@@ -122,8 +122,9 @@ impl Attitude {
     /// The attitude of a body at `place`, with the heading from 0 up to 360.
     pub fn from_euler(orientation: Euler, place: &Geodetic) -> Self {
         let local = Euler::from_rotation(place.local_to_world().conjugate() * orientation.to_rotation());
+        let turned = local.psi.to_degrees() + 360.0;
         Self {
-            heading: (local.psi.to_degrees() + 360.0) % 360.0,
+            heading: if turned < 360.0 { turned } else { turned - 360.0 },
             pitch: local.theta.to_degrees(),
             roll: local.phi.to_degrees(),
         }

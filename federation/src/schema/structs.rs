@@ -49,7 +49,9 @@ impl Schema {
     ) -> Result<T> {
         let mut decoded = Vec::new();
         for (attribute, bytes) in values {
-            let pair = self.with_layout(attribute, |layout| Ok((layout, decode::decode(layout, bytes.as_ref())?)))?;
+            let pair = self.with_layout(attribute, |layout| {
+                Ok((layout, decode::decode(layout, bytes.as_ref(), serde_json::value::Serializer)?))
+            })?;
             decoded.push((attribute.name.as_str(), pair));
         }
         let fields = decoded.iter().map(|(name, (layout, value))| Node::field(name, Some(layout), value));
