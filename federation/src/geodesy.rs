@@ -35,7 +35,7 @@ impl Geodetic {
     pub fn from_ecef(position: DVec3) -> Self {
         // Bowring's iteration, with angles held as (cosine, sine) so that it needs no trigonometry.
         const FOCAL_SQUARED: f64 = ECCENTRICITY_SQUARED * EQUATORIAL_RADIUS * EQUATORIAL_RADIUS;
-        let point = DVec2::new(position.truncate().length(), position.z);
+        let point = DVec2::new(position.x.hypot(position.y), position.z);
         let mut reduced = point * DVec2::new(POLAR_RADIUS, EQUATORIAL_RADIUS);
         let mut latitude = DVec2::X;
         for _ in 0..2 {
