@@ -180,4 +180,8 @@ impl Playback {
     pub fn hub(&self) -> &Hub {
         &self.hub
     }
+
+    pub(crate) fn prefetch_dis<'a>(&mut self, bridge: usize, datagrams: impl Iterator<Item = &'a [u8]>) {
+        self.hub.dis.prefetch(&self.hub.world, bridge, datagrams);
+    }
 }

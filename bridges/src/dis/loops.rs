@@ -19,8 +19,10 @@ const GENERATION: usize = 900_000;
 const REPEATS_BY_A_RELAY: u8 = 16;
 const HEADER: usize = 12;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Sighting {
+    /// False while it only holds the place of a PDU that is about to come.
+    has_come: bool,
     /// None for what the gateway made or changed itself.
     source: Option<SenderId>,
     repeats: u8,
@@ -71,9 +73,12 @@ impl LoopMemory {
         }
     }
 
+    /// Only writing an entry brings its place into the cache.
     #[inline]
-    pub fn prefetch(&self, key: u64) {
-        std::hint::black_box(self.seen.get(&key));
+    pub fn prefetch(&mut self, key: u64) {
+        if self.seen.get(&key).is_none() {
+            self.seen.insert(key, Sighting::default());
+        }
     }
 
     /// Of the header only the type and timestamp count, since gateways patch the rest.
@@ -89,7 +94,7 @@ impl LoopMemory {
     fn recall(&self, key: u64, now: Time) -> Option<Sighting> {
         // Sockets are read in turn, so an arrival may be a little earlier than the one handled before it.
         let age = |seen: &Sighting| millis(now).wrapping_sub(seen.at_millis).cast_signed();
-        self.seen.get(&key).copied().filter(|seen| age(seen) < MEMORY.as_millis() as i32)
+        self.seen.get(&key).copied().filter(|seen| seen.has_come && age(seen) < MEMORY.as_millis() as i32)
     }
 
     #[inline]
@@ -98,7 +103,7 @@ impl LoopMemory {
             self.seen.age();
             self.age_at = now + MEMORY;
         }
-        self.seen.insert(key, Sighting { source, repeats, at_millis: millis(now) });
+        self.seen.insert(key, Sighting { has_come: true, source, repeats, at_millis: millis(now) });
     }
 }
 

@@ -7,8 +7,8 @@ use simfed_pdus::dis::frames;
 use super::Networks;
 
 impl Networks {
-    /// Makes [`Self::receive`] of these datagrams faster, and changes nothing.
-    pub fn prefetch<'a>(&self, world: &World, bridge: usize, datagrams: impl Iterator<Item = &'a [u8]>) {
+    /// Makes [`Self::receive`] of these datagrams faster, and changes no outcome.
+    pub fn prefetch<'a>(&mut self, world: &World, bridge: usize, datagrams: impl Iterator<Item = &'a [u8]>) {
         let settings = &self.bridges[bridge].settings;
         let pdus = datagrams.flat_map(frames).flatten();
         let mut pdus = pdus.filter_map(|pdu| Some((pdu, settings.exercise_in(pdu.exercise())?)));

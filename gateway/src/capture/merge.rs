@@ -21,7 +21,7 @@ pub trait Consumer {
     fn take(&mut self, protocol: Protocol, datagram: &Datagram<'_>, position: Duration) -> io::Result<()>;
 
     /// Shows the DIS datagrams that are about to come, so that their cache misses can overlap.
-    fn prefetch<'a>(&self, _datagrams: impl Iterator<Item = &'a [u8]>) {}
+    fn prefetch<'a>(&mut self, _datagrams: impl Iterator<Item = &'a [u8]>) {}
 
     /// Called when a live pipe may be about to block.
     fn pause(&mut self) -> io::Result<()> {

@@ -119,8 +119,8 @@ impl Consumer for Playback {
         Ok(())
     }
 
-    fn prefetch<'a>(&self, datagrams: impl Iterator<Item = &'a [u8]>) {
-        self.hub().dis.prefetch(self.world(), 0, datagrams);
+    fn prefetch<'a>(&mut self, datagrams: impl Iterator<Item = &'a [u8]>) {
+        self.prefetch_dis(0, datagrams);
     }
 }
 

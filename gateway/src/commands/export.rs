@@ -168,7 +168,7 @@ impl Consumer for TrackWriter<'_, File> {
         }
     }
 
-    fn prefetch<'a>(&self, datagrams: impl Iterator<Item = &'a [u8]>) {
+    fn prefetch<'a>(&mut self, datagrams: impl Iterator<Item = &'a [u8]>) {
         TrackWriter::prefetch(self, datagrams);
     }
 
