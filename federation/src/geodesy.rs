@@ -35,22 +35,26 @@ impl Geodetic {
     pub fn from_ecef(position: DVec3) -> Self {
         // Bowring's iteration, with angles held as (cosine, sine) so that it needs no trigonometry.
         const FOCAL_SQUARED: f64 = ECCENTRICITY_SQUARED * EQUATORIAL_RADIUS * EQUATORIAL_RADIUS;
-        let point = DVec2::new(position.x.hypot(position.y), position.z);
+        const RADII: DVec2 = DVec2::new(EQUATORIAL_RADIUS, POLAR_RADIUS);
+        // `hypot` is slow, and needed only where squares overflow.
+        let from_axis = Some(position.truncate().length()).filter(|it| it.is_finite());
+        let point = DVec2::new(from_axis.unwrap_or_else(|| position.x.hypot(position.y)), position.z);
         let mut reduced = point * DVec2::new(POLAR_RADIUS, EQUATORIAL_RADIUS);
-        let mut latitude = DVec2::X;
+        let mut normal = DVec2::X;
         for _ in 0..2 {
             let unit = reduced.normalize_or(DVec2::X);
             let centre_of_curvature =
                 unit * unit * unit * DVec2::new(FOCAL_SQUARED / EQUATORIAL_RADIUS, -FOCAL_SQUARED / POLAR_RADIUS);
-            let normal = point - centre_of_curvature;
+            normal = point - centre_of_curvature;
             // Within 43 km of the Earth's centre the normal can point across the axis.
-            latitude = DVec2::new(normal.x.max(0.0), normal.y).normalize_or(DVec2::X);
-            reduced = latitude * DVec2::new(EQUATORIAL_RADIUS, POLAR_RADIUS);
+            normal.x = normal.x.max(0.0);
+            reduced = normal * RADII;
         }
+        let latitude = normal.normalize_or(DVec2::X);
         Self {
             latitude: latitude.to_angle().to_degrees(),
             longitude: position.y.atan2(position.x).to_degrees(),
-            height: point.dot(latitude) - reduced.length(),
+            height: point.dot(latitude) - (latitude * RADII).length(),
         }
     }
 
