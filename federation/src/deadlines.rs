@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::tables::BySlot;
 use crate::time::Time;
 
 /// Deadlines are summarised in blocks, so that finding the due ones skips most of the table.
@@ -14,7 +15,7 @@ const MOST_PER_PASS: usize = 1024;
 /// A deadline for each [slot](crate::world::Object::slot). Unlike a heap it never holds more than one per slot.
 #[derive(Debug)]
 pub struct Deadlines {
-    times: Vec<Time>,
+    times: BySlot<Time>,
     /// No deadline of the block is earlier.
     block_floors: Vec<Time>,
     floor: Time,
@@ -23,18 +24,17 @@ pub struct Deadlines {
 
 impl Default for Deadlines {
     fn default() -> Self {
-        Self { times: Vec::new(), block_floors: Vec::new(), floor: Time::NEVER, not_before: Time::ZERO }
+        Self { times: BySlot::default(), block_floors: Vec::new(), floor: Time::NEVER, not_before: Time::ZERO }
     }
 }
 
 impl Deadlines {
     #[inline]
     pub fn set(&mut self, slot: usize, time: Time) {
-        if slot >= self.times.len() {
+        if slot / BLOCK >= self.block_floors.len() {
             self.block_floors.resize(slot / BLOCK + 1, Time::NEVER);
-            self.times.resize(self.block_floors.len() * BLOCK, Time::NEVER);
         }
-        self.times[slot] = time;
+        *self.times.entry(slot, || Time::NEVER) = time;
         let block_floor = &mut self.block_floors[slot / BLOCK];
         *block_floor = time.min(*block_floor);
         self.floor = time.min(self.floor);
@@ -65,13 +65,17 @@ impl Deadlines {
             return due;
         }
         self.floor = Time::NEVER;
-        for (block, (floor, times)) in self.block_floors.iter_mut().zip(self.times.chunks_mut(BLOCK)).enumerate() {
+        for (block, floor) in self.block_floors.iter_mut().enumerate() {
             if *floor <= now && due.len() < MOST_PER_PASS {
-                for (offset, time) in times.iter_mut().enumerate().filter(|(_, time)| **time <= now) {
-                    due.push(block * BLOCK + offset);
-                    *time = Time::NEVER;
+                *floor = Time::NEVER;
+                for slot in block * BLOCK..(block + 1) * BLOCK {
+                    let Some(time) = self.times.get_mut(slot) else { break };
+                    if *time <= now {
+                        due.push(slot);
+                        *time = Time::NEVER;
+                    }
+                    *floor = (*floor).min(*time);
                 }
-                *floor = times.iter().copied().fold(Time::NEVER, Time::min);
             }
             self.floor = self.floor.min(*floor);
         }

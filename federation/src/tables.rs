@@ -1,4 +1,4 @@
-//! Hash tables for the packet path, which must never stop it for long.
+//! Tables for the packet path, which must never stop it for long.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 const SHARDS: usize = 256;
+const PAGE: usize = 256;
 
 /// A hash map in many parts that grow one at a time. A whole one of a million entries takes tens of milliseconds.
 #[derive(Debug)]
@@ -137,9 +138,58 @@ impl<K: Hash + Eq, V> Recent<K, V> {
     }
 }
 
+/// An entry for each object's [slot](crate::world::Object::slot), in pages that are made when first written. A vector
+/// would be filled in one piece when a large world's last slot is the first to need an entry.
+#[derive(Debug)]
+pub struct BySlot<T> {
+    pages: Vec<Option<Box<[T; PAGE]>>>,
+}
+
+impl<T> Default for BySlot<T> {
+    fn default() -> Self {
+        Self { pages: Vec::new() }
+    }
+}
+
+impl<T> BySlot<T> {
+    /// A slot that was never written has no entry, or a blank one.
+    #[inline]
+    pub fn get(&self, slot: usize) -> Option<&T> {
+        Some(&self.pages.get(slot / PAGE)?.as_ref()?[slot % PAGE])
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, slot: usize) -> Option<&mut T> {
+        Some(&mut self.pages.get_mut(slot / PAGE)?.as_mut()?[slot % PAGE])
+    }
+
+    /// The slot's entry, which starts as `blank` makes it.
+    #[inline]
+    pub fn entry(&mut self, slot: usize, blank: fn() -> T) -> &mut T {
+        if self.get(slot).is_none() {
+            self.add_page(slot / PAGE, blank);
+        }
+        self.get_mut(slot).expect("its page is there")
+    }
+
+    #[cold]
+    fn add_page(&mut self, page: usize, blank: fn() -> T) {
+        self.pages.resize_with(self.pages.len().max(page + 1), || None);
+        self.pages[page] = Some(Box::new(std::array::from_fn(|_| blank())));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_high_slot_takes_the_memory_of_one_page() {
+        let mut table = BySlot::default();
+        let used = allocation_counter::measure(|| *table.entry(1_000_000, || 7_u64) += 1).bytes_max;
+        assert!(used < 100_000, "{used}");
+        assert_eq!([0, 1_000_000, 1_000_001, 2_000_000].map(|slot| table.get(slot)), [None, Some(&8), Some(&7), None]);
+    }
 
     #[test]
     fn consecutive_keys_spread_over_the_parts() {

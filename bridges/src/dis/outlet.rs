@@ -10,6 +10,7 @@ use simfed_federation::deadlines::Deadlines;
 use simfed_federation::motion::{Kinematics, advance_entity_state};
 use simfed_federation::net::{MAX_DATAGRAM, Outbox};
 use simfed_federation::rpr;
+use simfed_federation::tables::BySlot;
 use simfed_federation::time::Time;
 use simfed_federation::world::{Content, DisPdus, Notice, Object, ObjectId, Obstacle, Removal, Update, World};
 use simfed_pdus::dis::{EntityStateView, convert_version, frames, patch};
@@ -32,8 +33,8 @@ const RESTATE_EVERY: Duration = Duration::from_millis(10);
 #[derive(Debug, Default)]
 pub(super) struct State {
     heartbeats: Deadlines,
-    /// By slot, the version of the object that was last announced, and the time of its last heartbeat.
-    announced: Vec<(u64, Time)>,
+    /// The version of the object that was last announced, and the time of its last heartbeat.
+    announced: BySlot<(u64, Time)>,
     /// While every entity is being sent again: the next slot, and when.
     restating: Option<(usize, Time)>,
     objects: objects::Objects,
@@ -98,7 +99,7 @@ impl Bridge {
         for object in due.into_iter().filter_map(|slot| world.object_at(slot)) {
             if world.is_in_scope(member, object) && !object.is_simulated() {
                 outlet.announce(object, now, outlet.settings.heartbeat);
-                outlet.state.announced[object.slot()].1 = now;
+                outlet.state.announced.entry(object.slot(), Default::default).1 = now;
             }
         }
         let Some((first, _)) = outlet.state.restating.take_if(|(_, due)| *due <= now) else { return };
@@ -241,11 +242,10 @@ impl Outlet<'_> {
 
     /// Sends an entity's state as of `time`.
     fn announce(&mut self, object: &Object, time: Time, next_heartbeat: Duration) {
-        let announced = &mut self.state.announced;
-        announced.resize(announced.len().max(object.slot() + 1), (0, Time::ZERO));
+        let (version, last_heartbeat) = self.state.announced.entry(object.slot(), Default::default);
         // An update may have been true before the last heartbeat left, and receivers would discard it as overtaken.
-        let time = time.max(announced[object.slot()].1);
-        announced[object.slot()].0 = object.version();
+        let time = time.max(*last_heartbeat);
+        *version = object.version();
         if !self.state.yielded.contains(&object.id()) {
             self.send_image(object, object.entity_state(), time, false);
         }

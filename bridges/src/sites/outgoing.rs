@@ -12,6 +12,7 @@ use simfed_federation::filter::Filter;
 use simfed_federation::motion::{Need, Thresholds};
 use simfed_federation::replication::{Delegate, Happening, records};
 use simfed_federation::rpr::attribute::SPATIAL;
+use simfed_federation::tables::BySlot;
 use simfed_federation::time::Time;
 use simfed_federation::world::{Content, Interaction, NodeId, Object, Removal, Update, ValueList, World};
 use simfed_pdus::native::{self, Record};
@@ -51,7 +52,7 @@ pub(super) struct Outgoing {
     pub thin: Option<Thresholds>,
     context: Context,
     /// By slot, which is also the object's handle.
-    told: Vec<Option<Box<Told>>>,
+    told: BySlot<Option<Box<Told>>>,
     pub objects: usize,
     pub agenda: Agenda,
     reviews: Deadlines,
@@ -67,7 +68,7 @@ impl Outgoing {
             accept: None,
             thin: None,
             context: Context::default(),
-            told: Vec::new(),
+            told: BySlot::default(),
             objects: 0,
             agenda: Agenda::default(),
             reviews: Deadlines::default(),

@@ -4,6 +4,7 @@ use glam::Vec3;
 use simfed_pdus::native::Stream;
 
 use crate::cells;
+use crate::tables::BySlot;
 use crate::world::{Object, ObjectId};
 
 /// What a slot's home was worked out from.
@@ -19,7 +20,7 @@ struct Basis {
 pub(super) struct Homes {
     /// By slot, apart from the rest so that a scan for one stream is quick.
     streams: Vec<Stream>,
-    bases: Vec<Basis>,
+    bases: BySlot<Basis>,
 }
 
 const NO_BASIS: Basis = Basis { object: ObjectId { node: 0, serial: u64::MAX }, position: Vec3::NAN, nimbus: 0.0 };
@@ -49,9 +50,9 @@ impl Homes {
         let slot = object.slot();
         if slot >= self.streams.len() {
             self.streams.resize(slot + 1, Stream::BASE);
-            self.bases.resize(slot + 1, NO_BASIS);
         }
-        (self.streams[slot], self.bases[slot]) = (home, Basis { object: object.id(), ..NO_BASIS });
+        self.streams[slot] = home;
+        *self.bases.entry(slot, || NO_BASIS) = Basis { object: object.id(), ..NO_BASIS };
     }
 
     /// Works out anew the home of an object that this node has changed. One that several nodes share is in the base
@@ -74,7 +75,7 @@ impl Homes {
         };
         if is_kept_here && !self.bases.get(object.slot()).is_some_and(holds) {
             self.set(object, Stream(cells::group_of(position, basis.nimbus, pool)));
-            self.bases[object.slot()] = basis;
+            *self.bases.entry(object.slot(), || NO_BASIS) = basis;
         }
         // A peer with a larger pool may have named a stream that we cannot send on.
         Some(self.of(object)).filter(|home| home.0 <= pool).unwrap_or(Stream::BASE)

@@ -66,8 +66,6 @@ fn of_federates(traffic: &Traffic) {
     assert!(world.object(own).is_none());
 
     let module = Module::from_xml(FOM.as_bytes()).unwrap();
-    // Making the traffic freed a million blocks, which the allocator sorts during the first work of this kind.
-    rig.hub.world.schema().clone().merge(module.clone()).unwrap();
     row("A FOM module is merged", || {
         rig.hub.world.merge_modules([module.clone()]).unwrap();
         rig.hub.end_turn(now);

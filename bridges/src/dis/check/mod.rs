@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use foldhash::HashSet;
+use simfed_federation::tables::BySlot;
 use simfed_federation::time::Time;
 use simfed_federation::world::DisKey;
 use simfed_pdus::dis::{EntityStateView, EntityType, PduView};
@@ -60,8 +61,7 @@ pub struct Checker {
     /// Types that have been found in `names`, where a look-up is slow.
     listed_types: HashSet<EntityType>,
     findings: Table,
-    /// By slot.
-    tracks: Vec<tracks::Track>,
+    tracks: BySlot<tracks::Track>,
     /// By bridge.
     beginnings: Vec<Option<stream::Beginning>>,
     /// Shooters whose first heartbeat may be yet to come, because we have only just begun to listen.

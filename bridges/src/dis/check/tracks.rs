@@ -91,10 +91,7 @@ impl Checker {
 
     #[inline]
     fn track(&mut self, slot: usize) -> &mut Track {
-        if slot >= self.tracks.len() {
-            self.tracks.resize(slot + 1, Track::default());
-        }
-        &mut self.tracks[slot]
+        self.tracks.entry(slot, Track::default)
     }
 
     /// A state is `sound` if its numbers are finite and its position is on Earth.
@@ -114,7 +111,7 @@ impl Checker {
                 self.movement(place, state, motion, step, &mut track);
             }
         }
-        self.tracks[step.slot] = Track { sender: Some(place.sender), frame: place.frame, ..track };
+        *self.track(step.slot) = Track { sender: Some(place.sender), frame: place.frame, ..track };
     }
 
     /// A new sender or identity may be a restart or a hand-over. A return to the one before is two entities.

@@ -2,6 +2,7 @@
 
 use simfed_federation::deadlines::Deadlines;
 use simfed_federation::motion::{Need, Thinner, Thresholds, retime_entity_state};
+use simfed_federation::tables::BySlot;
 use simfed_federation::time::Time;
 use simfed_federation::world::{Content, DisPdus, Member, Object, ObjectId, Update, World};
 use simfed_pdus::dis::{EntityStateView, Timestamp, patch};
@@ -18,8 +19,7 @@ const REORDERING_NANOS: i64 = 2_000_000_000;
 /// What the network's receivers believe.
 #[derive(Debug, Default)]
 pub(in crate::dis) struct Thinning {
-    /// By slot.
-    beliefs: Vec<Option<Box<Belief>>>,
+    beliefs: BySlot<Option<Box<Belief>>>,
     pub reviews: Deadlines,
 }
 
@@ -40,10 +40,7 @@ impl Settings {
 
 impl Thinning {
     fn belief(&mut self, object: &Object) -> &mut Belief {
-        if self.beliefs.len() <= object.slot() {
-            self.beliefs.resize_with(object.slot() + 1, || None);
-        }
-        let belief = self.beliefs[object.slot()].get_or_insert_default();
+        let belief = self.beliefs.entry(object.slot(), || None).get_or_insert_default();
         if belief.object != object.id() {
             **belief = Belief { object: object.id(), ..Belief::default() };
         }

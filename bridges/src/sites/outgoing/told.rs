@@ -41,11 +41,10 @@ impl Outgoing {
     pub(super) fn entry(&mut self, object: &Object) -> &mut Told {
         if self.told(object).is_none() {
             self.forget(object.slot());
-            self.told.resize_with(self.told.len().max(object.slot() + 1), || None);
             self.objects += 1;
             self.agenda.unsent += 1;
         }
-        self.told[object.slot()].get_or_insert_with(|| {
+        self.told.entry(object.slot(), || None).get_or_insert_with(|| {
             Box::new(Told {
                 id: object.id(),
                 is_sent: false,
@@ -86,7 +85,7 @@ impl Outgoing {
     /// Takes an object whose motion has been sent off the agenda, unless more of it waits.
     #[inline]
     pub(super) fn settle(&mut self, object: &Object) {
-        let Some(told) = &mut self.told[object.slot()] else { return };
+        let Some(Some(told)) = self.told.get_mut(object.slot()) else { return };
         self.agenda.unsent -= usize::from(!std::mem::replace(&mut told.is_sent, true));
         self.agenda.waiting -= usize::from(told.due.take_if(|_| !told.needs_whole).is_some());
         if self.thin.is_some() {

@@ -60,7 +60,7 @@ impl Outgoing {
     pub(super) fn send_pdus(&mut self, site: Site<'_>, object: &Object, pdus: DisPdus<'_>, time: Time) {
         let (topic, record) = (self.topic(object), records::entity(object, pdus, time, site.world.node()));
         let sent = self.context.put_state(self.stream.item(topic), object.slot() as u64, &record);
-        let Some(told) = &mut self.told[object.slot()] else { return };
+        let Some(Some(told)) = self.told.get_mut(object.slot()) else { return };
         // A plain entity's first state is all that there is to it.
         told.needs_whole &= told.is_sent;
         told.thinner.sent(sent, time);
