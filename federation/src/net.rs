@@ -33,7 +33,7 @@ mod listener;
 mod outbox;
 mod portable;
 mod sender;
-mod tcp;
+mod strangers;
 #[cfg(test)]
 mod tests;
 
@@ -46,7 +46,7 @@ pub use interface::{Interface, InterfaceChoice, Interfaces, local_addresses};
 pub use listener::Listener;
 pub use outbox::{Datagrams, Outbox, Outcome, Refused};
 pub use sender::Sender;
-pub use tcp::stop_lingering;
+pub use strangers::{Stranger, Strangers};
 
 /// The largest payload that UDP carries over both IPv4 and IPv6.
 pub const MAX_DATAGRAM: usize = 65_507;

@@ -53,7 +53,6 @@ mod output;
 mod playback;
 mod quantities;
 mod reload;
-mod strangers;
 mod streams;
 mod table;
 mod transmission;

@@ -3,22 +3,27 @@
 //! Each gateway is a Zenoh router, so it reaches every gateway that any of its neighbours reaches, by whatever route is
 //! left. Our queues and Zenoh's are bounded, and what they drop the streams send again.
 
+mod endpoint;
+mod tls;
+mod tunnels;
 mod upkeep;
 
 use std::fmt;
-use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use simfed_federation::world::NodeId;
 use zenoh::qos::{CongestionControl, Priority};
 use zenoh::sample::Locality;
 use zenoh::{Session, Wait};
 
+pub use self::endpoint::{Endpoint, Endpoints};
+pub use self::tls::Keys;
+use self::tunnels::Tunnels;
 use self::upkeep::Upkeep;
 use super::keys::{self, Envelope};
 
@@ -31,124 +36,37 @@ const LEASE_MILLIS: u64 = 2500;
 /// A neighbour that takes nothing holds up the others for this long. Then its messages are dropped until it has room.
 const CONGESTION_MILLIS: u64 = 250;
 
-/// Where to listen or connect: `tcp/HOST:PORT` or `tls/HOST:PORT`.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(try_from = "String")]
-pub struct Endpoint {
-    pub is_tls: bool,
-    host: String,
-    port: u16,
-}
-
-impl Endpoint {
-    pub fn is_loopback(&self) -> bool {
-        self.host.eq_ignore_ascii_case("localhost")
-            || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    }
-
-    /// Zenoh takes all before the port as the name that the certificate must have, and none has brackets.
-    fn to_dial(&self) -> Self {
-        let host = if self.is_tls { self.host.trim_matches(['[', ']']) } else { &self.host };
-        Self { host: host.into(), ..*self }
-    }
-}
-
-impl TryFrom<String> for Endpoint {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let parts = text.split_once('/').and_then(|(protocol, address)| Some((protocol, address.rsplit_once(':')?)));
-        let is_host = |host: &str| match host.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
-            Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
-            None => !host.is_empty() && host.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it)),
-        };
-        match parts.map(|(protocol, (host, port))| (protocol.to_ascii_lowercase(), host, port.parse())) {
-            Some((protocol, host, Ok(port))) if matches!(&*protocol, "tcp" | "tls") && is_host(host) => {
-                Ok(Self { is_tls: protocol == "tls", host: host.into(), port })
-            }
-            _ => {
-                Err(format!("{text:?} is not an endpoint such as \"tls/north.example:7447\" or \"tcp/127.0.0.1:7447\""))
-            }
-        }
-    }
-}
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}:{}", if self.is_tls { "tls" } else { "tcp" }, self.host, self.port)
-    }
-}
-
-/// How a gateway reaches the others.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Endpoints {
-    pub listen: Vec<Endpoint>,
-    pub connect: Vec<Endpoint>,
-    pub keys: Option<Keys>,
-}
-
-/// What a site proves itself with, and checks others by, in PEM. It is never printed.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Keys {
-    pub authority: String,
-    pub certificate: String,
-    pub private_key: String,
-}
-
-impl fmt::Debug for Keys {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Keys(..)")
-    }
-}
-
-impl Endpoints {
-    fn zenoh_config(&self) -> Value {
-        let texts = |endpoints: &[Endpoint]| endpoints.iter().map(Endpoint::to_string).collect::<Vec<_>>();
-        let connect: Vec<_> = self.connect.iter().map(Endpoint::to_dial).collect();
-        let tls = self.keys.as_ref().map_or(json!({}), |keys| {
-            let [authority, certificate, key] =
-                [&keys.authority, &keys.certificate, &keys.private_key].map(|pem| BASE64_STANDARD.encode(pem));
-            json!({
-                "root_ca_certificate_base64": authority,
-                "enable_mtls": true,
-                "listen_certificate_base64": certificate,
-                "listen_private_key_base64": key,
-                "connect_certificate_base64": certificate,
-                "connect_private_key_base64": key,
-                // Zenoh also trusts the public authorities when it dials, so without this any web server would pass.
-                "verify_name_on_connect": true,
-                "close_link_on_expiration": true,
-            })
-        });
-        json!({
-            "mode": "router",
-            "listen": { "endpoints": texts(&self.listen) },
-            "connect": { "endpoints": texts(&connect), "retry": { "period_init_ms": 250, "period_max_ms": 2000 } },
-            // Traffic goes only to addresses that the user named.
-            "scouting": { "delay": 0, "multicast": { "enabled": false }, "gossip": { "enabled": false } },
-            "timestamping": { "enabled": false },
-            "transport": {
-                "unicast": { "open_timeout": 2 * LEASE_MILLIS, "accept_timeout": 2 * LEASE_MILLIS },
-                "link": {
-                    "tx": {
-                        "lease": LEASE_MILLIS,
-                        "queue": {
-                            "size": { "data": 16 },
-                            "congestion_control": {
-                                "drop": { "wait_before_drop": 1000 * CONGESTION_MILLIS },
-                                "block": { "wait_before_close": 1000 * LEASE_MILLIS },
-                            },
+/// Zenoh listens and dials only within the folder of the [`Tunnels`].
+fn zenoh_config(tunnels: &Tunnels) -> Value {
+    let endpoint = |path: &PathBuf| format!("unixsock-stream/{}", path.display());
+    let connect: Vec<_> = tunnels.exits.iter().map(endpoint).collect();
+    json!({
+        "mode": "router",
+        "listen": { "endpoints": [endpoint(&tunnels.router)] },
+        "connect": { "endpoints": connect, "retry": { "period_init_ms": 250, "period_max_ms": 2000 } },
+        // Traffic goes only to addresses that the user named.
+        "scouting": { "delay": 0, "multicast": { "enabled": false }, "gossip": { "enabled": false } },
+        "timestamping": { "enabled": false },
+        "transport": {
+            "unicast": { "open_timeout": 2 * LEASE_MILLIS, "accept_timeout": 2 * LEASE_MILLIS },
+            "link": {
+                "tx": {
+                    "lease": LEASE_MILLIS,
+                    "queue": {
+                        "size": { "data": 16 },
+                        "congestion_control": {
+                            "drop": { "wait_before_drop": 1000 * CONGESTION_MILLIS },
+                            "block": { "wait_before_close": 1000 * LEASE_MILLIS },
                         },
                     },
-                    "rx": { "max_message_size": LARGEST_MESSAGE },
-                    "tls": tls,
                 },
+                "rx": { "max_message_size": LARGEST_MESSAGE },
             },
-        })
-    }
+        },
+    })
 }
 
-/// Why Zenoh could not be started.
+/// Why a transport could not be started.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct TransportError(String);
@@ -168,13 +86,15 @@ pub struct Transport {
     incoming: tokio::sync::mpsc::Receiver<Vec<u8>>,
     overflows: Arc<AtomicU64>,
     thread: Option<JoinHandle<()>>,
-    listening: Vec<String>,
+    /// They outlast the router, whose last words they carry.
+    tunnels: Tunnels,
 }
 
 impl Transport {
     /// Listens at once, and connects in the background for as long as it runs.
     pub fn open(endpoints: &Endpoints, world: &str, node: NodeId) -> Result<Self, TransportError> {
-        let config = zenoh::Config::from_json5(&endpoints.zenoh_config().to_string()).map_err(TransportError::of)?;
+        let tunnels = Tunnels::open(endpoints).map_err(TransportError)?;
+        let config = zenoh::Config::from_json5(&zenoh_config(&tunnels).to_string()).map_err(TransportError::of)?;
         let ((outgoing, to_send), (arrivals, incoming)) =
             (mpsc::sync_channel(QUEUE), tokio::sync::mpsc::channel(QUEUE));
         let (root, overflows, (opened, outcome)) = (keys::root(world), Arc::new(AtomicU64::new(0)), mpsc::channel());
@@ -184,20 +104,25 @@ impl Transport {
         // Zenoh's calls block, which they may not do on the thread of a runtime.
         let run = move || match join(config, &root, node, arrive) {
             Ok(session) => {
-                _ = opened.send(Ok(session.info().locators().wait().iter().map(ToString::to_string).collect()));
+                _ = opened.send(Ok(()));
                 send_all(&session, &root, node, to_send);
                 _ = session.close().wait();
             }
             Err(error) => _ = opened.send(Err(TransportError::of(error))),
         };
         let thread = thread::Builder::new().name("sites".into()).spawn(run).map_err(TransportError::of)?;
-        let listening = outcome.recv().map_err(|_| TransportError::of("Zenoh failed as it started"))??;
-        Ok(Self { outgoing: Some(outgoing), incoming, overflows, thread: Some(thread), listening })
+        outcome.recv().map_err(|_| TransportError::of("Zenoh failed as it started"))??;
+        Ok(Self { outgoing: Some(outgoing), incoming, overflows, thread: Some(thread), tunnels })
     }
 
     /// The endpoints that it listens on, with the ports that it was given.
     pub fn listening(&self) -> &[String] {
-        &self.listening
+        &self.tunnels.listening
+    }
+
+    /// Why TLS has refused connections since the last call, for the log.
+    pub fn take_troubles(&self) -> impl Iterator<Item = String> {
+        self.tunnels.troubles.try_iter()
     }
 
     pub fn send(&self, envelope: Envelope) {

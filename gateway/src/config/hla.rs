@@ -220,8 +220,8 @@ pub(super) fn check(table: Spanned<Table>, source: &Source<'_>) -> Result<HlaCon
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 fn tls(chain: &Path, key: &Path) -> Result<Arc<ServerConfig>, String> {
-    let (_, private_key) = pem::private_key(key).map_err(|cause| format!("cannot read `private_key` {cause}"))?;
-    let (_, certificates) = pem::certificates(chain).map_err(|cause| format!("cannot read `certificate` {cause}"))?;
+    let private_key = pem::private_key(key).map_err(|cause| format!("cannot read `private_key` {cause}"))?;
+    let certificates = pem::certificates(chain).map_err(|cause| format!("cannot read `certificate` {cause}"))?;
     ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key))

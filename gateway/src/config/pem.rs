@@ -5,8 +5,7 @@ use std::path::Path;
 use tokio_rustls::rustls::pki_types::pem::{Error, PemObject};
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-/// A file's text, and what it holds.
-type Read<T> = Result<(String, T), String>;
+type Read<T> = Result<T, String>;
 
 pub(super) fn certificates(path: &Path) -> Read<Vec<CertificateDer<'static>>> {
     read(path, "certificate", |bytes| {
@@ -23,7 +22,7 @@ fn read<T>(path: &Path, noun: &str, parse: impl FnOnce(&[u8]) -> Result<T, Error
     let shown = path.display();
     let text = simfed_federation::text::read(path).map_err(|error| format!("{shown}: {error}"))?;
     let cause = match parse(text.as_bytes()) {
-        Ok(content) => return Ok((text, content)),
+        Ok(content) => return Ok(content),
         Err(Error::NoItemsFound) => format!("it has no {noun} in PEM form"),
         Err(Error::IllegalSectionStart { .. }) => "a -----BEGIN line has more on it, as when line ends are lost".into(),
         Err(Error::MissingSectionEnd { .. }) => "a -----END line is missing".into(),

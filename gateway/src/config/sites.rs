@@ -10,9 +10,6 @@ use simfed_federation::filter::Filter;
 use simfed_federation::schema::Schema;
 use simfed_federation::world::NodeId;
 use tokio_rustls::rustls::pki_types::UnixTime;
-use tokio_rustls::rustls::server::WebPkiClientVerifier;
-use tokio_rustls::rustls::sign::CertifiedKey;
-use tokio_rustls::rustls::{RootCertStore, crypto};
 use toml::Spanned;
 
 use super::source::{ConfigError, Place, Source};
@@ -112,25 +109,21 @@ fn check_endpoints(listen: &[Endpoint], connect: &[Endpoint], has_keys: bool) ->
 }
 
 /// Checks what every other gateway will, since all that this one would learn is that no link comes up.
-///
-/// Zenoh must find no fault in them either, as its account of one would quote the private key.
 fn read_keys(folder: &Path) -> Result<Keys, String> {
     let [authority_path, certificate_path, key_path] =
         &["ca.pem", "site.pem", "site.key"].map(|file| folder.join(file));
     let unreadable = |cause: String| format!("cannot use {cause}");
     let unusable = |path: &Path, cause: &dyn std::fmt::Display| format!("cannot use {}: {cause}", path.display());
-    let (authority, authorities) = pem::certificates(authority_path).map_err(unreadable)?;
-    let (certificate, chain) = pem::certificates(certificate_path).map_err(unreadable)?;
-    let (private_key, secret) = pem::private_key(key_path).map_err(unreadable)?;
-    #[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
-    let provider = std::sync::Arc::new(crypto::ring::default_provider());
-    CertifiedKey::from_der(chain.clone(), secret, &provider)
-        .map_err(|_| unusable(key_path, &"it is not the key of site.pem"))?;
-    let mut roots = RootCertStore::empty();
-    authorities.into_iter().try_for_each(|it| roots.add(it)).map_err(|error| unusable(authority_path, &error))?;
-    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build();
-    let verifier = verifier.map_err(|error| unusable(authority_path, &error))?;
-    let verdict = verifier.verify_client_cert(&chain[0], &chain[1..], UnixTime::now());
+    let keys = Keys {
+        authorities: pem::certificates(authority_path).map_err(unreadable)?,
+        chain: pem::certificates(certificate_path).map_err(unreadable)?,
+        private_key: pem::private_key(key_path).map_err(unreadable)?.into(),
+    };
+    if !keys.is_pair() {
+        return Err(unusable(key_path, &"it is not the key of site.pem"));
+    }
+    let verifier = keys.verifier().map_err(|error| unusable(authority_path, &error))?;
+    let verdict = verifier.verify_client_cert(&keys.chain[0], &keys.chain[1..], UnixTime::now());
     verdict.map_err(|error| unusable(certificate_path, &format!("ca.pem does not vouch for it ({error})")))?;
-    Ok(Keys { authority, certificate, private_key })
+    Ok(keys)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use simfed_federation::net::{Stranger, Strangers};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::net::{TcpListener, TcpStream};
@@ -16,7 +17,6 @@ use tokio_rustls::TlsAcceptor;
 use super::ration::Rationed;
 use super::{Sockets, Stream, websocket};
 use crate::config::{ConfigError, Endpoint, HlaConfig};
-use crate::strangers::{Stranger, Strangers};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// On one port. The oldest gives way to a new one.

@@ -16,13 +16,13 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use simfed_federation::net::{Stranger, Strangers};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
 use super::guard::Guard;
 use super::overloads::{Overload, Overloads};
-use crate::strangers::{Stranger, Strangers};
 
 /// Connections that have made a permitted request. A WebSocket is counted among the JSON bridge's clients instead.
 const MOST_CLIENTS: usize = 1024;

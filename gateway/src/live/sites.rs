@@ -156,17 +156,15 @@ impl Station {
         let (Some(sites), Some(router), now) = (&self.hub.sites, &mut self.sites, self.clock.now()) else {
             return Vec::new();
         };
-        let (links, mut troubles) = (sites.links(now), Vec::new());
+        let links = sites.links(now);
+        let mut troubles: Vec<_> = router.transport.take_troubles().map(|it| format!("sites: {it}")).collect();
         let is_alone = links.iter().all(|link| matches!(link.state, State::Down | State::Stale));
         router.alone_since = is_alone.then(|| router.alone_since.unwrap_or(now));
         if router.alone_since.is_some_and(|since| now.since(since) > PATIENCE)
             && !router.config.endpoints.connect.is_empty()
         {
-            troubles.push(
-                "sites: no other site answers. Check `connect`, that the worlds have the same `name`, that one authority \
-                 made both certificates, that neither has expired, and that the other's was made with --host for the name in `connect`"
-                    .into(),
-            );
+            troubles
+                .push("sites: no other site answers. Check `connect`, and that the worlds have the same `name`".into());
         }
         let dropped = links.iter().map(|link| link.counters.dropped(Dropped::Backlog)).sum();
         if dropped > std::mem::replace(&mut router.dropped_events, dropped) {

@@ -1,31 +1,26 @@
-//! Making up for two faults of Zenoh 1.10, which has a setting for neither.
+//! Making up for a fault in the routing of Zenoh 1.10, which has no setting for it.
 
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use simfed_federation::net::stop_lingering;
 use simfed_federation::world::NodeId;
 use zenoh::pubsub::Subscriber;
 use zenoh::{Session, Wait};
 
 use crate::sites::keys;
 
-/// Less than the lease, so that no connection is given up before it has been seen.
 const PERIOD: Duration = Duration::from_secs(2);
 
 pub(super) struct Upkeep<'a> {
     session: &'a Session,
     spare_keys: [String; 2],
     spares: Vec<Subscriber<()>>,
-    /// The near and far end of each connection.
-    connections: Vec<[SocketAddr; 2]>,
     due: Instant,
 }
 
 impl<'a> Upkeep<'a> {
     pub fn new(session: &'a Session, root: &str, node: NodeId) -> Self {
         let spare_keys = keys::spare_subscriptions(node).map(|key| format!("{root}/{key}"));
-        Self { session, spare_keys, spares: Vec::new(), connections: Vec::new(), due: Instant::now() + PERIOD }
+        Self { session, spare_keys, spares: Vec::new(), due: Instant::now() + PERIOD }
     }
 
     /// Returns the time until it is next due.
@@ -33,7 +28,6 @@ impl<'a> Upkeep<'a> {
         let now = Instant::now();
         if now >= self.due {
             self.due = now + PERIOD;
-            self.stop_lingering();
             self.subscribe_anew();
         }
         self.due - now
@@ -47,21 +41,6 @@ impl<'a> Upkeep<'a> {
         self.spares.clear();
         let declare = |key: &String| self.session.declare_subscriber(key.clone()).callback(drop).wait();
         self.spares.extend(self.spare_keys.iter().flat_map(declare));
-    }
-
-    /// Zenoh has its sockets linger for 10 s, and closes them on the two threads that read all connections. So two
-    /// neighbours that fall silent together would cut off the rest. Returns how many sockets it changed.
-    fn stop_lingering(&mut self) -> usize {
-        let connections: Vec<[SocketAddr; 2]> = (self.session.info().links().wait())
-            .filter_map(|it| {
-                Some([it.src().address().as_str().parse().ok()?, it.dst().address().as_str().parse().ok()?])
-            })
-            .collect();
-        if connections == self.connections {
-            return 0;
-        }
-        self.connections = connections;
-        stop_lingering(&self.connections.iter().map(|[near, _]| *near).collect::<Vec<_>>())
     }
 }
 
@@ -112,15 +91,5 @@ mod tests {
         drop(leaver);
         sleep(Duration::from_millis(10));
         await_route(&open(4), &mut hub, NodeId(1));
-    }
-
-    #[test]
-    fn the_socket_of_a_connection_is_found_and_lingers_no_more() {
-        let hub = Transport::open(&listening(), "world", NodeId(1)).unwrap();
-        let config = zenoh::Config::from_json5(&dialling(&hub).zenoh_config().to_string()).unwrap();
-        let session = zenoh::open(config).wait().unwrap();
-        let mut upkeep = Upkeep::new(&session, "world", NodeId(2));
-        eventually("a socket that lingers", || upkeep.stop_lingering() == 1);
-        assert_eq!(stop_lingering(&[upkeep.connections[0][0]]), 0);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use tokio::task::AbortHandle;
 
 /// Held by a connection's task.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Stranger {
     is_known: AtomicBool,
 }
@@ -20,12 +20,15 @@ impl Stranger {
     }
 }
 
+/// Those of one port.
+#[derive(Debug)]
 pub struct Strangers {
     most: usize,
     tasks: VecDeque<(Weak<Stranger>, AbortHandle)>,
 }
 
 impl Strangers {
+    /// With room for so many.
     pub fn new(most: usize) -> Self {
         Self { most, tasks: VecDeque::new() }
     }
