@@ -57,7 +57,7 @@ pub async fn watch(gateway: &Handle, senders: &SenderTable) -> Stopped {
             line.tick();
         }
         logged.retain(|_, at| now - *at < REMIND_AFTER);
-        troubles.retain(|trouble| *logged.entry(trouble.clone()).or_insert(now) == now);
+        troubles.retain(|trouble| !logged.contains_key(trouble) && logged.insert(trouble.clone(), now).is_none());
         if !findings.is_empty()
             || !news.is_empty()
             || !site_news.is_empty()

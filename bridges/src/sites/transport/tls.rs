@@ -1,6 +1,7 @@
 //! Mutual TLS under one authority.
 
 use std::fmt;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::server::danger::ClientCertVerifier;
 use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::rustls::version::TLS13;
-use tokio_rustls::rustls::{ClientConfig, CommonState, Error, RootCertStore, ServerConfig};
+use tokio_rustls::rustls::{CertificateError, ClientConfig, CommonState, Error, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 /// What a site proves itself with, and checks others by. It is never printed.
@@ -66,6 +67,19 @@ impl Keys {
             .with_root_certificates(self.roots()?)
             .with_client_auth_cert(self.chain.clone(), self.private_key.clone_key())?;
         Ok(Arc::new(config).into())
+    }
+}
+
+/// Why TLS failed, in words that stay the same from one try to the next, so that the log has them once.
+pub(super) fn cause(error: &io::Error) -> String {
+    match error.get_ref().and_then(|it| it.downcast_ref()) {
+        Some(Error::InvalidCertificate(CertificateError::ExpiredContext { .. })) => {
+            "the other end's certificate has expired".into()
+        }
+        Some(Error::InvalidCertificate(CertificateError::NotValidYetContext { .. })) => {
+            "the other end's certificate is not valid yet; check both clocks".into()
+        }
+        _ => error.to_string(),
     }
 }
 

@@ -3,7 +3,7 @@
 //! Zenoh 1.10 cannot be left to make them. It reads and writes one TLS stream from two threads at once, which breaks busy
 //! connections and can corrupt memory. It also trusts the public authorities, and closing a silent connection blocks it.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
@@ -22,7 +22,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::tls::{Keys, time_left};
+use super::tls::{Keys, cause, time_left};
 use super::{Endpoint, Endpoints, LEASE_MILLIS};
 
 const HANDSHAKE_TIME: Duration = Duration::from_millis(2 * LEASE_MILLIS);
@@ -48,6 +48,8 @@ pub(super) struct Tunnels {
     pub troubles: mpsc::Receiver<String>,
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
     _folder: tempfile::TempDir,
+    /// systemd clears old files out of `/tmp`, but for folders that are locked.
+    _lock: File,
 }
 
 #[derive(Clone)]
@@ -65,6 +67,9 @@ impl Tunnels {
         };
         let folder = tempfile::Builder::new().prefix("simfed").permissions(Permissions::from_mode(0o700)).tempdir();
         let (folder, (report, troubles)) = (folder.map_err(no_sockets)?, mpsc::sync_channel(MOST_TROUBLES));
+        let _lock = File::open(folder.path()).map_err(no_sockets)?;
+        // Some file systems have no locks, and the sockets work without one.
+        _ = _lock.try_lock_shared();
         let shared = Shared { router: folder.path().join("router"), troubles: report, in_use: Arc::default() };
         let (router, (stop, stopped), (opened, outcome)) = (shared.router.clone(), oneshot::channel(), mpsc::channel());
         let exits: Vec<_> = (0..endpoints.connect.len()).map(|index| folder.path().join(index.to_string())).collect();
@@ -99,7 +104,7 @@ impl Tunnels {
         };
         let thread = thread::Builder::new().name("tunnels".into()).spawn(|| drop(run()));
         let thread = Some((stop, thread.map_err(|error| error.to_string())?));
-        let mut tunnels = Self { router, exits, listening: Vec::new(), troubles, thread, _folder: folder };
+        let mut tunnels = Self { router, exits, listening: Vec::new(), troubles, thread, _folder: folder, _lock };
         tunnels.listening = outcome.recv().map_err(|_| "cannot start, for want of files or memory")??;
         Ok(tunnels)
     }
@@ -194,11 +199,16 @@ impl Shared {
         timeout(2 * LINGER, inward.join_next()).await?.transpose()?.unwrap_or(Ok(()))
     }
 
-    /// Only TLS has reasons that the state of a link does not show.
+    /// Logs the reasons that the state of a link does not show.
     fn report(&self, whither: &str, outcome: io::Result<()>) {
-        if let Some(error) = outcome.err().filter(|error| error.kind() == ErrorKind::InvalidData) {
-            _ = self.troubles.try_send(printable(&format!("TLS {whither} fails: {error}")));
-        }
+        let trouble = match outcome {
+            Err(error) if error.kind() == ErrorKind::InvalidData => format!("TLS {whither} fails: {}", cause(&error)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                format!("{} has been removed; restart the gateway", self.router.display())
+            }
+            _ => return,
+        };
+        _ = self.troubles.try_send(printable(&trouble));
     }
 }
 
@@ -283,13 +293,16 @@ mod tests {
     }
 
     #[test]
-    fn another_authority_or_name_is_refused_with_the_cause() {
+    fn another_authority_or_name_or_a_past_date_is_refused_with_the_cause() {
         let [ours, theirs] = [authority(), authority()];
         let good = keys(&ours, "127.0.0.1", DAY);
         let foreign = Keys { authorities: good.authorities.clone(), ..keys(&theirs, "127.0.0.1", DAY) };
+        let expired = keys(&ours, "127.0.0.1", Duration::ZERO);
+        thread::sleep(Duration::from_millis(1100));
         for (near, far, judge, cause) in [
             (good.clone(), foreign.clone(), 0, "invalid peer certificate"),
             (foreign, good.clone(), 1, "invalid peer certificate"),
+            (expired, good.clone(), 1, "has expired"),
             (keys(&ours, "north.example", DAY), good, 1, "north.example"),
         ] {
             let (tunnels, router, mut dialler) = dial(near, far);
