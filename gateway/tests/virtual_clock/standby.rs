@@ -173,3 +173,19 @@ fn a_gateway_whose_link_is_down_leaves_its_network_to_another_until_it_is_back()
     }
     assert_eq!(site.sent, [vec![], vec![], said]);
 }
+
+#[test]
+fn what_was_due_while_a_link_was_down_and_nobody_sent_does_not_go_out_late() {
+    let mut site = Site::new(&["range", "range", "depot"]);
+    let (only_hears, now) = (NetworkNames { hears: Some("range".into()), ..NetworkNames::default() }, site.now);
+    site.hub(1).share_networks(&[only_hears], now);
+    site.park(2, 1);
+    for (is_connected, seconds) in [(true, 1.0), (false, 30.0), (true, 1.0)] {
+        let now = site.now;
+        site.take_counts();
+        site.hub(0).set_connected([is_connected], now);
+        site.wait(seconds);
+        assert_eq!(site.hub(0).dis.bridges()[0].stands_by(), !is_connected);
+    }
+    assert!(site.take_counts()[0] <= 1, "one heartbeat at most");
+}

@@ -169,6 +169,10 @@ impl Duty {
     pub(super) fn review(&mut self, replica: &Replica, now: Time) {
         self.hearing.review(replica, now);
         self.sending.review(replica, now);
+        // A gateway that only hears has taken the network. What is due to go out meanwhile must not go late.
+        if self.hearing.gives_way && self.sending.holder.is_none() {
+            self.sending.covered_until = now;
+        }
         self.twins.retain(|(_, seen)| now.since(*seen) < TWIN_MEMORY);
         self.twin_sources.retain(|(_, seen)| now.since(*seen) < SOURCE_MEMORY);
         for (node, role) in replica.peers().flat_map(|peer| peer.roles().iter().map(|role| (peer.node, role))) {
