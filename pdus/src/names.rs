@@ -25,6 +25,7 @@ mod types;
 mod walk;
 mod xml;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -83,10 +84,9 @@ impl Names {
     /// The values of an enumeration that have names of their own, in rising order.
     pub fn values(&self, uid: u16) -> Vec<(u32, &str)> {
         let rows = self.tables().flat_map(|table| table.section(Section::Value, uid..=uid));
-        let mut values: Vec<_> = rows.map(|(key, name)| (key.number() as u32, name)).collect();
-        values.sort_by_key(|value| value.0);
-        values.dedup_by_key(|value| value.0);
-        values
+        let values: BTreeSet<_> = rows.map(|(key, _)| key.number() as u32).collect();
+        // A range in the overlay renames the built-in values that it holds.
+        values.into_iter().filter_map(|value| Some((value, self.value(uid, value)?))).collect()
     }
 
     /// The overlay, if any, and then the built-in table.

@@ -40,6 +40,10 @@ impl Saving {
     }
 
     pub fn finish(self, resources: BTreeMap<ResourceId, Bytes>) -> Result<Subtree, SubtreeError> {
+        let mut names = BTreeSet::new();
+        if let Some(name) = self.objects.iter().filter_map(name_of).find(|&name| !names.insert(name)) {
+            return Err(SubtreeError(format!("two objects are named {name:?}, so the file could not be loaded")));
+        }
         Ok(Subtree {
             simfed_subtree: FORMAT,
             objects: self.objects.iter().map(|object| self.describe(object)).collect::<Result<_, _>>()?,
@@ -63,7 +67,7 @@ impl Saving {
         Ok(Saved {
             id: object.id().to_string(),
             class: name(object.class())?,
-            name: object.given_name().map(String::from),
+            name: name_of(object).map(String::from),
             sets: object.attribute_sets().iter().map(|&set| name(set)).collect::<Result<_, _>>()?,
             exercise: NonZeroU8::new(object.exercise()),
             succession: match object.succession() {
@@ -120,6 +124,11 @@ fn parts_of(kind: &TypeKind) -> Vec<&String> {
             alternatives.iter().flat_map(|it| &it.field).chain([discriminant]).map(|field| &field.data_type).collect()
         }
     }
+}
+
+/// An empty name is none.
+fn name_of(object: &Object) -> Option<&str> {
+    object.given_name().filter(|name| !name.is_empty())
 }
 
 fn content(bytes: &[u8]) -> Content {
