@@ -111,7 +111,8 @@ impl Rig {
         let Ok(file) = saving.finish(named).inspect_err(check_message) else { return };
         let json = file.to_json();
         let file = Subtree::parse(json.as_bytes()).expect(&json);
-        Loading::new(file, simfed_federation::schema::Schema::builtin(), root, None).expect(&json);
+        Loading::new(file, simfed_federation::schema::Schema::builtin(), ObjectId { serial: 0, ..root }, None)
+            .expect(&json);
     }
 }
 
