@@ -77,29 +77,35 @@ impl Sites {
         self.delegate.speak_for(world, replica, far, now);
     }
 
-    pub(super) fn tend_far_objects(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
+    /// Marks the objects of lost links as stale. Call it in the turn in which a link ends, so that the two never disagree.
+    pub(super) fn follow_speakers(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
         if !self.us.is_active && replica.is_some() {
             return self.far_objects.voiced.clear();
         }
-        if !self.speakers().eq(self.far_objects.voiced.iter().copied()) {
-            let stopped = self
-                .speakers()
-                .filter(|&(node, is_speaking)| !is_speaking && self.far_objects.voiced.contains(&(node, true)));
-            for site in stopped.filter_map(|(node, _)| self.unless_replaced(node)).collect::<Vec<_>>() {
-                tell(&mut self.news, News::Stale(site));
-            }
-            let before = world.voices().clone();
-            self.give_voices(world, replica, now);
-            // What a gateway said while another was heeded in its place was not taken, so it must start again.
-            for (_, voice) in
-                world.voices().iter().filter(|(node, it)| before.contains(*node) && before.of(*node) != it.through)
-            {
-                self.links
-                    .get_mut(&voice.through)
-                    .filter(|link| link.is_speaking)
-                    .into_iter()
-                    .for_each(Link::end_intake);
-            }
+        if self.speakers().eq(self.far_objects.voiced.iter().copied()) {
+            return;
+        }
+        let stopped = self
+            .speakers()
+            .filter(|&(node, is_speaking)| !is_speaking && self.far_objects.voiced.contains(&(node, true)));
+        for site in stopped.filter_map(|(node, _)| self.unless_replaced(node)).collect::<Vec<_>>() {
+            tell(&mut self.news, News::Stale(site));
+        }
+        let before = world.voices().clone();
+        self.give_voices(world, replica, now);
+        // What a gateway said while another was heeded in its place was not taken, so it must start again.
+        for (_, voice) in
+            world.voices().iter().filter(|(node, it)| before.contains(*node) && before.of(*node) != it.through)
+        {
+            self.links.get_mut(&voice.through).filter(|link| link.is_speaking).into_iter().for_each(Link::end_intake);
+        }
+    }
+
+    pub(super) fn tend_far_objects(&mut self, world: &mut World, replica: Option<&mut Replica>, now: Time) {
+        let stands_by = !self.us.is_active && replica.is_some();
+        self.follow_speakers(world, replica, now);
+        if stands_by {
+            return;
         }
         for link in self.links.values_mut() {
             let delay = link.best_exchange().0 / 2;

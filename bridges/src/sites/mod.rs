@@ -197,6 +197,7 @@ impl Sites {
             None => link.hurry(),
         }
         link.greet(&self.us, now, &mut self.outbox);
+        self.follow_speakers(world, replica, now);
         self.batch_at = self.batch_at.min(now + self.us.settings.batch);
         None
     }
@@ -257,6 +258,7 @@ impl Sites {
             );
         }
         link.greet(&self.us, now, &mut self.outbox);
+        self.follow_speakers(world, replica, now);
         Some(node)
     }
 

@@ -64,6 +64,24 @@ fn a_lost_link_makes_entities_stale_then_removes_them_and_fires_no_old_shots() {
 }
 
 #[test]
+fn entities_are_stale_exactly_while_their_link_is() {
+    let leave: fn(&mut Wan, usize) = |wan, node| wan.with_hub(node, |hub, now| hub.leave_sites(now));
+    for end_link in [leave, |wan, node| wan.nodes[node].is_cut = true] {
+        let mut wan = Wan::new(1);
+        let (north, south) = (wan.start(0, &(linked("north", "") + NETWORK)), wan.start(1, &linked("south", "")));
+        wan.run(2.0);
+        wan.hear(north, &tank(1, Force::FRIENDLY, 0.0, wan.now));
+        wan.run(1.003);
+        end_link(&mut wan, north);
+        for _ in 0..8000 {
+            wan.run(0.001);
+            assert_eq!(stale(&wan, south), usize::from(wan.state(south, "north") == State::Stale));
+        }
+        assert_eq!(stale(&wan, south), 1);
+    }
+}
+
+#[test]
 fn a_cut_just_short_of_stale_after_loses_nothing_whenever_it_begins() {
     let mut wan = Wan::new(1);
     let nodes = [(0, "north"), (1, "south")].map(|(site, name)| wan.start(site, &(linked(name, "") + NETWORK)));
