@@ -128,6 +128,10 @@ impl Replica {
                 return Ok(());
             }
         }
+        let end = Tombstone { node: origin.node, version, tenure: None, cause: Removal::Deleted };
+        if is_last && stream == Stream::EVENTS && self.end_earlier_life(world, id, end, origin.now) {
+            return Ok(());
+        }
         let was_ours = is_last && world.object(id).is_some_and(|object| self.voice_of(object.keeper()) == self.node);
         let merged = world.merge_entity(origin, record)?;
         // Others may have heard our later states of it, and take only our word for its end.
@@ -142,6 +146,22 @@ impl Replica {
             None => {}
         }
         Ok(())
+    }
+
+    /// A DIS entity can end and return, and a state of its new life overtake the end. What federates had attached to
+    /// it ended all the same, so it is removed and fetched anew. Says whether that is the case.
+    fn end_earlier_life(&mut self, world: &mut World, id: ObjectId, end: Tombstone, now: Time) -> bool {
+        let Tombstone { node, version, cause, .. } = end;
+        let is_theirs = |it: &&Object| it.is_simulated() && !it.is_plain() && self.voice_of(it.keeper()) == node;
+        let Some(object) = world.object(id).filter(is_theirs) else { return false };
+        let (slot, newest) = (object.slot(), world.keepers_stamp(object));
+        if version >= newest || !world.admits_ending(object, node) {
+            return false;
+        }
+        world.remove(self.member, slot, cause, now);
+        self.estate.bury(id, end, now);
+        self.want(node, id, newest, now);
+        true
     }
 
     fn merge_object(
@@ -290,6 +310,10 @@ impl Replica {
     fn merge_gone(&mut self, world: &mut World, node: NodeId, gone: &Gone<'_>, now: Time) {
         let Gone { object: id, version, tenure, cause, .. } = *gone;
         self.wants.satisfy(node, id, version);
+        let end = Tombstone { node, version, tenure, cause };
+        if tenure.is_some() && self.end_earlier_life(world, id, end, now) {
+            return;
+        }
         if let Some(object) = world.object(id) {
             if !ends(world, object, node, gone) {
                 // It should know what we do: that the object lives on under a higher tenure, or that it has a part in it.
@@ -304,7 +328,7 @@ impl Replica {
             }
             self.remove_on_hearsay(world, object.slot(), cause, now);
         }
-        self.estate.bury(id, Tombstone { node, version, tenure, cause }, now);
+        self.estate.bury(id, end, now);
     }
 
     /// Answers a peer that asks about an object.

@@ -7,6 +7,7 @@ mod ownership;
 #[cfg(feature = "store")]
 mod persistence;
 mod resources;
+mod returning;
 mod rig;
 mod rights;
 #[cfg(feature = "store")]
