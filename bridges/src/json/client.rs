@@ -14,7 +14,7 @@ use simfed_federation::world::{
 
 use super::actor::{Actor, Errand, borrowed};
 use super::command::Action;
-use super::feed::{Event, Feed, Form, Item, Reply, Subscription};
+use super::feed::{Event, Feed, Form, Item, ReliableUpdate, Reply, Subscription};
 use super::{Batch, Fault, JsonCounts, Order, Refusal};
 
 #[derive(Debug)]
@@ -227,12 +227,9 @@ fn is_persistent(world: &World, id: ObjectId) -> bool {
 fn take_reliable(feed: &mut Feed, object: &Object, update: Update<'_>, counts: &mut JsonCounts) {
     if let (true, Content::Values(values)) = (update.is_event && feed.form != Form::Brief, update.content) {
         let values = || values.iter().map(|(attribute, value)| (attribute, value.to_vec())).collect();
-        feed.push(counts, || Item::Reliable {
-            object: object.id(),
-            classes: object.classes().collect(),
-            time: update.time,
-            values: values(),
-        });
+        let classes = || object.classes().collect();
+        let whole = || ReliableUpdate { object: object.id(), classes: classes(), time: update.time, values: values() };
+        feed.push(counts, || Item::Reliable(whole().into()));
     }
 }
 

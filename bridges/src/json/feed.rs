@@ -41,18 +41,14 @@ pub(super) struct Subscription {
     pub form: Form,
 }
 
+/// What is large is boxed, so that a full queue is not one block of many megabytes.
 #[derive(Debug)]
 pub(super) enum Item {
-    State(Object),
+    State(Box<Object>),
     /// Every object follows. What the client knows and is not among them has gone.
     SnapshotStart(Form),
     SnapshotEnd,
-    Reliable {
-        object: ObjectId,
-        classes: Vec<ClassId>,
-        time: Time,
-        values: OwnedValues,
-    },
+    Reliable(Box<ReliableUpdate>),
     /// With no cause it lives on, out of scope.
     Gone(ObjectId, Option<Removal>),
     Interaction(Box<Event>),
@@ -60,6 +56,14 @@ pub(super) enum Item {
     Ownership(Box<OwnershipNotice>, Vec<ClassId>),
     Missed(u64),
     Reply(Box<Reply>),
+}
+
+#[derive(Debug)]
+pub(super) struct ReliableUpdate {
+    pub object: ObjectId,
+    pub classes: Vec<ClassId>,
+    pub time: Time,
+    pub values: OwnedValues,
 }
 
 #[derive(Debug)]
@@ -86,8 +90,10 @@ impl Item {
     fn bytes(&self) -> usize {
         let total = |values: &OwnedValues| values.iter().map(|value| size_of_val(value) + value.1.len()).sum::<usize>();
         match self {
-            Self::State(it) => it.pdus().len() + it.given_values().map(|(_, value)| value.len()).sum::<usize>(),
-            Self::Reliable { values, .. } => total(values),
+            Self::State(it) => {
+                size_of::<Object>() + it.pdus().len() + it.given_values().map(|(_, value)| value.len()).sum::<usize>()
+            }
+            Self::Reliable(it) => total(&it.values),
             Self::Interaction(it) => it.pdu.as_ref().map_or(0, Vec::len) + it.parameters.as_ref().map_or(0, total),
             Self::Ownership(notice, _) => match &**notice {
                 OwnershipNotice::ReleaseRequested(it)
@@ -196,7 +202,7 @@ impl Feed {
     /// An arrival is an event, so that a short life is seen. One of very many at once comes with the next states.
     pub fn push_arrival(&mut self, counts: &mut JsonCounts, object: &Object) {
         if self.events.len() < MOST_EVENTS / 2 && self.bytes < MOST_BYTES / 2 {
-            self.push(counts, || Item::State(object.clone()));
+            self.push(counts, || Item::State(object.clone().into()));
             if self.marked.contains(object.slot()) && !self.is_snapshot {
                 self.marked.remove(object.slot());
             }
@@ -250,6 +256,9 @@ impl Feed {
         }
         self.bytes -= bytes;
         counts.events += items.len() as u64;
+        if self.events.is_empty() {
+            self.events.shrink_to(4 * BATCH_ITEMS);
+        }
         if self.events.is_empty() && self.missed > 0 {
             items.push(Item::Missed(std::mem::take(&mut self.missed)));
             self.start_snapshot(world, counts);
@@ -271,7 +280,7 @@ impl Feed {
                     self.marked.remove(slot);
                     looks += 1;
                     if let Some(object) = world.object_at(slot).filter(|object| is_shown(object)) {
-                        let item = Item::State(object.clone());
+                        let item = Item::State(object.clone().into());
                         bytes += item.bytes();
                         items.push(item);
                         counts.states += 1;

@@ -14,7 +14,7 @@ use simfed_pdus::dis::PduView;
 use simfed_pdus::names::Names;
 
 use super::entity::{ShownEntity, rounded};
-use super::feed::{Event, Form, Item, Reply};
+use super::feed::{Event, Form, Item, ReliableUpdate, Reply};
 use super::shown::{class_name, entry, values_of};
 use super::{Batch, Fault, ShownObject};
 
@@ -77,7 +77,7 @@ impl Writer {
         messages
     }
 
-    fn show(&mut self, object: Object, schema: &Schema, now: Time) -> ShownObject {
+    fn show(&mut self, object: Box<Object>, schema: &Schema, now: Time) -> ShownObject {
         let (mut shown, told) = (ShownObject::bare(&object, schema), self.told.entry(object.id()).or_default());
         let Told { state: earlier, unsettled: mut changed, .. } = std::mem::take(told);
         let state = object.entity_state().filter(|_| self.form == Form::Pdu);
@@ -94,7 +94,7 @@ impl Writer {
         earlier.iter().for_each(|earlier| differences(earlier, &object, |attribute| changed.push(attribute)));
         let is_news = |id| (earlier.is_none() || changed.contains(&id)) && !(state.is_some() && rpr::is_carried(id));
         shown.attributes = Some(values_of(&object, schema, is_news)).filter(|it| state.is_none() || it.get() != "{}");
-        told.state = Some(object.into());
+        told.state = Some(object);
         shown
     }
 
@@ -109,7 +109,8 @@ impl Writer {
                 self.told.extract_if(|_, told| told.is_stale).for_each(|(id, _)| send(removal(id, None)));
                 send(json!({ "event": "synced" }));
             }
-            Item::Reliable { object, classes, time, values } => {
+            Item::Reliable(update) => {
+                let ReliableUpdate { object, classes, time, values } = *update;
                 self.told.entry(object).and_modify(|told| {
                     told.unsettled.extend(values.iter().map(|(attribute, _)| attribute));
                     told.unsettled.sort_by_key(|attribute| attribute.0);
