@@ -4,6 +4,7 @@
 //! left. Our queues and Zenoh's are bounded, and what they drop the streams send again.
 
 mod endpoint;
+mod folder;
 mod tls;
 mod tunnels;
 mod upkeep;

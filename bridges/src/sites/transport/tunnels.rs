@@ -3,10 +3,8 @@
 //! Zenoh 1.10 cannot be left to make them. It reads and writes one TLS stream from two threads at once, which breaks busy
 //! connections and can corrupt memory. It also trusts the public authorities, and closing a silent connection blocks it.
 
-use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -22,6 +20,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use super::folder::Folder;
 use super::tls::{Keys, cause, time_left};
 use super::{Endpoint, Endpoints, LEASE_MILLIS};
 
@@ -47,9 +46,7 @@ pub(super) struct Tunnels {
     pub listening: Vec<String>,
     pub troubles: mpsc::Receiver<String>,
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
-    _folder: tempfile::TempDir,
-    /// systemd clears old files out of `/tmp`, but for folders that are locked.
-    _lock: File,
+    _folder: Folder,
 }
 
 #[derive(Clone)]
@@ -62,49 +59,19 @@ struct Shared {
 
 impl Tunnels {
     pub fn open(endpoints: &Endpoints) -> Result<Self, String> {
-        let no_sockets = |error: io::Error| {
-            format!("cannot make sockets in {}; set TMPDIR to another folder: {error}", std::env::temp_dir().display())
-        };
-        let folder = tempfile::Builder::new().prefix("simfed").permissions(Permissions::from_mode(0o700)).tempdir();
-        let (folder, (report, troubles)) = (folder.map_err(no_sockets)?, mpsc::sync_channel(MOST_TROUBLES));
-        let _lock = File::open(folder.path()).map_err(no_sockets)?;
-        // Some file systems have no locks, and the sockets work without one.
-        _ = _lock.try_lock_shared();
-        let shared = Shared { router: folder.path().join("router"), troubles: report, in_use: Arc::default() };
-        let (router, (stop, stopped), (opened, outcome)) = (shared.router.clone(), oneshot::channel(), mpsc::channel());
-        let exits: Vec<_> = (0..endpoints.connect.len()).map(|index| folder.path().join(index.to_string())).collect();
+        let folder = Folder::make_in(&std::env::temp_dir()).map_err(no_sockets)?;
+        let exits: Vec<_> = (0..endpoints.connect.len()).map(|index| folder.socket(index)).collect();
+        let (router, (report, troubles)) = (folder.socket("router"), mpsc::sync_channel(MOST_TROUBLES));
+        let shared = Shared { router: router.clone(), troubles: report, in_use: Arc::default() };
+        let ((stop, stopped), (opened, outcome)) = (oneshot::channel(), mpsc::channel());
         let (endpoints, paths) = (endpoints.clone(), exits.clone());
-        let serve = async move {
-            let start = async {
-                for (endpoint, path) in endpoints.connect.iter().zip(paths) {
-                    let tls = keys_for(endpoint, &endpoints, Keys::connector)?;
-                    let exit = UnixListener::bind(path).map_err(no_sockets)?;
-                    tokio::spawn(shared.clone().dial_all(exit, endpoint.clone(), tls));
-                }
-                let mut listening = Vec::new();
-                for endpoint in &endpoints.listen {
-                    let cannot_listen = |error| format!("cannot listen on {endpoint}: {error}");
-                    let port = TcpListener::bind(endpoint.address()).await.map_err(cannot_listen)?;
-                    let protocol = if endpoint.is_tls { "tls" } else { "tcp" };
-                    listening.push(format!("{protocol}/{}", port.local_addr().map_err(cannot_listen)?));
-                    tokio::spawn(shared.clone().accept_all(port, keys_for(endpoint, &endpoints, Keys::acceptor)?));
-                }
-                Ok::<_, String>(listening)
-            };
-            _ = opened.send(start.await);
+        let thread = run_on_own_thread(async move {
+            _ = opened.send(shared.start(&endpoints, &paths).await);
             _ = stopped.await;
             _ = timeout(LINGER, shared.in_use.write()).await;
-        };
-        let run = move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(serve);
-            // A name may still be being looked up.
-            runtime.shutdown_background();
-            io::Result::Ok(())
-        };
-        let thread = thread::Builder::new().name("tunnels".into()).spawn(|| drop(run()));
+        });
         let thread = Some((stop, thread.map_err(|error| error.to_string())?));
-        let mut tunnels = Self { router, exits, listening: Vec::new(), troubles, thread, _folder: folder, _lock };
+        let mut tunnels = Self { router, exits, listening: Vec::new(), troubles, thread, _folder: folder };
         tunnels.listening = outcome.recv().map_err(|_| "cannot start, for want of files or memory")??;
         Ok(tunnels)
     }
@@ -119,6 +86,20 @@ impl Drop for Tunnels {
     }
 }
 
+fn run_on_own_thread(work: impl Future<Output = ()> + Send + 'static) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().name("tunnels".into()).spawn(move || {
+        if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            runtime.block_on(work);
+            // A name may still be being looked up.
+            runtime.shutdown_background();
+        }
+    })
+}
+
+fn no_sockets(error: io::Error) -> String {
+    format!("cannot make sockets in {}; set TMPDIR to another folder: {error}", std::env::temp_dir().display())
+}
+
 fn keys_for<T, E: std::fmt::Display>(
     endpoint: &Endpoint,
     endpoints: &Endpoints,
@@ -129,6 +110,24 @@ fn keys_for<T, E: std::fmt::Display>(
 }
 
 impl Shared {
+    /// Opens an exit for each endpoint to connect to, and the ports, which it returns.
+    async fn start(&self, endpoints: &Endpoints, exits: &[PathBuf]) -> Result<Vec<String>, String> {
+        for (endpoint, path) in endpoints.connect.iter().zip(exits) {
+            let tls = keys_for(endpoint, endpoints, Keys::connector)?;
+            let exit = UnixListener::bind(path).map_err(no_sockets)?;
+            tokio::spawn(self.clone().dial_all(exit, endpoint.clone(), tls));
+        }
+        let mut listening = Vec::new();
+        for endpoint in &endpoints.listen {
+            let cannot_listen = |error| format!("cannot listen on {endpoint}: {error}");
+            let port = TcpListener::bind(endpoint.address()).await.map_err(cannot_listen)?;
+            let protocol = if endpoint.is_tls { "tls" } else { "tcp" };
+            listening.push(format!("{protocol}/{}", port.local_addr().map_err(cannot_listen)?));
+            tokio::spawn(self.clone().accept_all(port, keys_for(endpoint, endpoints, Keys::acceptor)?));
+        }
+        Ok(listening)
+    }
+
     async fn accept_all(self, port: TcpListener, tls: Option<TlsAcceptor>) {
         let mut handshakes = Strangers::new(MOST_HANDSHAKES);
         loop {
@@ -232,7 +231,7 @@ mod tests {
     use super::*;
 
     const PATIENCE: Duration = Duration::from_secs(30);
-    const DAY: Duration = Duration::from_secs(86_400);
+    const DAY: i64 = 86_400;
 
     fn authority() -> CertifiedIssuer<'static, KeyPair> {
         let mut params = CertificateParams::default();
@@ -241,9 +240,10 @@ mod tests {
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
     }
 
-    fn keys(authority: &CertifiedIssuer<'_, KeyPair>, host: &str, lasts: Duration) -> Keys {
+    fn keys(authority: &CertifiedIssuer<'_, KeyPair>, host: &str, seconds_left: i64) -> Keys {
         let (mut params, key) = (CertificateParams::new([host.to_owned()]).unwrap(), KeyPair::generate().unwrap());
-        params.not_after = rcgen::date_time_ymd(1970, 1, 1) + SystemTime::UNIX_EPOCH.elapsed().unwrap() + lasts;
+        let end = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs().strict_add_signed(seconds_left);
+        params.not_after = rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(end);
         Keys {
             authorities: vec![authority.der().clone()],
             chain: vec![params.signed_by(&key, authority).unwrap().der().clone()],
@@ -266,8 +266,7 @@ mod tests {
     #[test]
     fn a_flood_crosses_both_ways_at_once_and_whole() {
         let site = keys(&authority(), "127.0.0.1", DAY);
-        let (tunnels, router, dialler) = dial(site.clone(), site);
-        assert_eq!(tunnels[0]._folder.path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        let (_tunnels, router, dialler) = dial(site.clone(), site);
         let (listener, mut random) = (router.accept().unwrap().0, fastrand::Rng::with_seed(1));
         let bytes: Vec<_> = std::iter::repeat_with(|| random.u8(..)).take(4 << 20).collect();
         thread::scope(|scope| {
@@ -283,8 +282,7 @@ mod tests {
     fn a_connection_ends_when_the_certificate_of_either_end_does() {
         for brief in [0, 1] {
             let (authority, start) = (authority(), Instant::now());
-            let [near, far] =
-                [0, 1].map(|end| keys(&authority, "127.0.0.1", if end == brief { DAY / 28_800 } else { DAY }));
+            let [near, far] = [0, 1].map(|end| keys(&authority, "127.0.0.1", if end == brief { 3 } else { DAY }));
             let (_tunnels, router, mut dialler) = dial(near, far);
             let _listener = router.accept().unwrap();
             assert_eq!(dialler.read(&mut [0]).unwrap(), 0);
@@ -297,8 +295,7 @@ mod tests {
         let [ours, theirs] = [authority(), authority()];
         let good = keys(&ours, "127.0.0.1", DAY);
         let foreign = Keys { authorities: good.authorities.clone(), ..keys(&theirs, "127.0.0.1", DAY) };
-        let expired = keys(&ours, "127.0.0.1", Duration::ZERO);
-        thread::sleep(Duration::from_millis(1100));
+        let expired = keys(&ours, "127.0.0.1", -DAY);
         for (near, far, judge, cause) in [
             (good.clone(), foreign.clone(), 0, "invalid peer certificate"),
             (foreign, good.clone(), 1, "invalid peer certificate"),
