@@ -40,7 +40,7 @@ use simfed_pdus::native::Record;
 pub use status::{Counters, Dropped, News, State, Status};
 pub use stream::{MESSAGE_OVERHEAD, PACKET_OVERHEAD};
 #[cfg(feature = "sites")]
-pub use transport::{Endpoint, Endpoints, Keys, Transport, TransportError};
+pub use transport::{Endpoint, Endpoints, Keys, Transport, TransportError, tls_provider};
 
 use self::items::Item;
 use self::keys::Address;

@@ -23,7 +23,7 @@ use zenoh::sample::Locality;
 use zenoh::{Session, Wait};
 
 pub use self::endpoint::{Endpoint, Endpoints};
-pub use self::tls::Keys;
+pub use self::tls::{Keys, tls_provider};
 use self::tunnels::Tunnels;
 use self::upkeep::Upkeep;
 use super::keys::{self, Envelope};

@@ -218,11 +218,10 @@ pub(super) fn check(table: Spanned<Table>, source: &Source<'_>) -> Result<HlaCon
     config.checked(may_be_open)
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 fn tls(chain: &Path, key: &Path) -> Result<Arc<ServerConfig>, String> {
     let private_key = pem::private_key(key).map_err(|cause| format!("cannot read `private_key` {cause}"))?;
     let certificates = pem::certificates(chain).map_err(|cause| format!("cannot read `certificate` {cause}"))?;
-    ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    ServerConfig::builder_with_provider(simfed_bridges::sites::tls_provider())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, private_key))
         .map(Arc::new)

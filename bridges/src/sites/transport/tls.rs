@@ -29,15 +29,16 @@ impl fmt::Debug for Keys {
     }
 }
 
+/// The cryptography of all of the gateway's TLS.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
-fn provider() -> Arc<CryptoProvider> {
+pub fn tls_provider() -> Arc<CryptoProvider> {
     crypto::ring::default_provider().into()
 }
 
 impl Keys {
     /// Whether the private key is that of the certificate.
     pub fn is_pair(&self) -> bool {
-        CertifiedKey::from_der(self.chain.clone(), self.private_key.clone_key(), &provider()).is_ok()
+        CertifiedKey::from_der(self.chain.clone(), self.private_key.clone_key(), &tls_provider()).is_ok()
     }
 
     fn roots(&self) -> Result<RootCertStore, Error> {
@@ -47,12 +48,12 @@ impl Keys {
 
     /// What judges the certificate of a site that dials.
     pub fn verifier(&self) -> Result<Arc<dyn ClientCertVerifier>, Error> {
-        let builder = WebPkiClientVerifier::builder_with_provider(self.roots()?.into(), provider());
+        let builder = WebPkiClientVerifier::builder_with_provider(self.roots()?.into(), tls_provider());
         builder.build().map_err(|error| Error::General(error.to_string()))
     }
 
     pub(super) fn acceptor(&self) -> Result<TlsAcceptor, Error> {
-        let mut config = ServerConfig::builder_with_provider(provider())
+        let mut config = ServerConfig::builder_with_provider(tls_provider())
             .with_protocol_versions(&[&TLS13])?
             .with_client_cert_verifier(self.verifier()?)
             .with_single_cert(self.chain.clone(), self.private_key.clone_key())?;
@@ -62,7 +63,7 @@ impl Keys {
     }
 
     pub(super) fn connector(&self) -> Result<TlsConnector, Error> {
-        let config = ClientConfig::builder_with_provider(provider())
+        let config = ClientConfig::builder_with_provider(tls_provider())
             .with_protocol_versions(&[&TLS13])?
             .with_root_certificates(self.roots()?)
             .with_client_auth_cert(self.chain.clone(), self.private_key.clone_key())?;

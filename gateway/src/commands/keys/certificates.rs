@@ -8,10 +8,10 @@ use anyhow::{Context, anyhow, ensure};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
+use tokio_rustls::rustls::RootCertStore;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
-use tokio_rustls::rustls::{RootCertStore, crypto};
 
 use super::{KeyFile, write_all};
 
@@ -145,11 +145,10 @@ fn read_authority(dir: &Path) -> anyhow::Result<(String, Issuer<'static, KeyPair
 }
 
 /// Whether a gateway that trusts `authority` would accept the certificate.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, which checking a signature does not use")]
 fn is_trusted(certificate: &CertificateDer<'_>, authority: &str) -> anyhow::Result<bool> {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(authority.as_bytes())?)?;
     let verifier =
-        WebPkiClientVerifier::builder_with_provider(roots.into(), crypto::ring::default_provider().into()).build()?;
+        WebPkiClientVerifier::builder_with_provider(roots.into(), simfed_bridges::sites::tls_provider()).build()?;
     Ok(verifier.verify_client_cert(certificate, &[], UnixTime::now()).is_ok())
 }
