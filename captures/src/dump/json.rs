@@ -22,7 +22,8 @@ pub struct PduWriter<'a> {
     json: Json,
     names: JsonNames<'a>,
     /// Finding a PDU's names costs half as much as writing it, and most PDUs have those of an earlier one.
-    names_by_signature: HashMap<Vec<u8>, Vec<u8>>,
+    names_by_signature: HashMap<Vec<u8>, Range<usize>>,
+    kept_names: Vec<u8>,
     kept_bytes: usize,
 }
 
@@ -32,6 +33,7 @@ impl<'a> PduWriter<'a> {
             json: Json::default(),
             names: JsonNames::new(names),
             names_by_signature: HashMap::default(),
+            kept_names: Vec::new(),
             kept_bytes: 0,
         }
     }
@@ -45,17 +47,23 @@ impl<'a> PduWriter<'a> {
         let written = pdu.serialize(&mut *json);
         std::mem::swap(&mut json.out, out);
         written?;
-        if !self.names_by_signature.contains_key(&json.signature) {
-            if self.kept_bytes > MAX_KEPT_BYTES {
-                self.names_by_signature.clear();
-                self.kept_bytes = 0;
-            }
-            let mut names = Vec::new();
-            self.names.write(pdu, &mut names);
-            self.kept_bytes += json.signature.len() + names.capacity();
-            self.names_by_signature.insert(json.signature.clone(), names);
+        let place = self.names_by_signature.get(&self.json.signature).cloned().unwrap_or_else(|| self.keep_names(pdu));
+        Ok(&self.kept_names[place])
+    }
+
+    #[cold]
+    fn keep_names(&mut self, pdu: &Pdu) -> Range<usize> {
+        if self.kept_bytes > MAX_KEPT_BYTES {
+            self.names_by_signature.clear();
+            self.kept_names.clear();
+            self.kept_bytes = 0;
         }
-        Ok(&self.names_by_signature[&json.signature])
+        let start = self.kept_names.len();
+        self.names.write(pdu, &mut self.kept_names);
+        let place = start..self.kept_names.len();
+        self.kept_bytes += self.json.signature.len() + place.len();
+        self.names_by_signature.insert(self.json.signature.clone(), place.clone());
+        place
     }
 }
 
@@ -105,7 +113,7 @@ impl Json {
         self.literal(",")
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, key: &(impl Serialize + ?Sized)) -> Result<(), Error> {
         let start = self.out.len();
         self.is_key = true;
@@ -128,6 +136,19 @@ impl Json {
         }
         self.signature.text(enumeration).text("=").extend_from_slice(&self.out[start..]);
         self.shared_steps = self.path.len();
+    }
+
+    #[inline(never)]
+    fn string(&mut self, text: &str) -> Result<(), Error> {
+        if needs_escapes(text) { serde_json::to_writer(&mut self.out, text) } else { self.quoted(text) }
+    }
+
+    #[inline(always)]
+    fn quoted(&mut self, text: &str) -> Result<(), Error> {
+        // One check for room serves the three copies.
+        self.out.reserve(text.len() + 2);
+        self.out.text("\"").text(text);
+        self.literal("\"")
     }
 
     #[inline]
@@ -198,11 +219,7 @@ impl ser::Serializer for &mut Json {
 
     #[inline(always)]
     fn serialize_str(self, value: &str) -> Result<(), Error> {
-        if !self.is_key && needs_escapes(value) {
-            return serde_json::to_writer(&mut self.out, value);
-        }
-        self.out.text("\"").text(value);
-        self.literal("\"")
+        if self.is_key { self.quoted(value) } else { self.string(value) }
     }
 
     fn serialize_bytes(self, value: &[u8]) -> Result<(), Error> {
@@ -313,6 +330,11 @@ compounds! {
         #[inline]
         fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
             self.key(key)
+        }
+
+        #[inline(always)]
+        fn serialize_entry<K: Serialize + ?Sized, V: Serialize + ?Sized>(&mut self, key: &K, value: &V) -> Result<(), Error> {
+            self.key(key).and_then(|()| self.member(value))
         }
 
         #[inline]

@@ -67,7 +67,8 @@ pub(in crate::dis) mod field {
     }
 }
 
-/// Writes one field of an object, unless it is omitted.
+/// Writes one field of an object, unless it is omitted. Inlined, its name is copied as a constant.
+#[inline(always)]
 pub(in crate::dis) fn entry<M: SerializeMap, T: Json>(map: &mut M, name: &str, value: &T) -> Result<(), M::Error> {
     if value.is_omitted() { Ok(()) } else { map.serialize_entry(name, &Out(value)) }
 }
@@ -133,13 +134,10 @@ as_serde! {
 
     fn list_to_json<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
         // The short arrays of common PDUs need no allocation.
-        let (mut short, mut long) = ([0; 64], Vec::new());
-        let digits = short.get_mut(..2 * bytes.len()).unwrap_or_else(|| {
-            long.resize(2 * bytes.len(), 0);
-            &mut long
-        });
-        hex::encode_to_slice(bytes, digits).map_err(serde::ser::Error::custom)?;
-        serializer.serialize_str(str::from_utf8(digits).map_err(serde::ser::Error::custom)?)
+        match [0; 128].get_mut(..2 * bytes.len()) {
+            Some(digits) => serializer.serialize_str(hex::encode_to_str(bytes, digits).map_err(serde::ser::Error::custom)?),
+            None => serializer.serialize_str(&hex::encode(bytes)),
+        }
     }
 
     fn list_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
