@@ -133,8 +133,7 @@ impl Delegate {
 
     /// Deals with the next slice of what dead nodes had a part in.
     pub fn go_on_mourning(&mut self, world: &mut World, now: Time) {
-        let Some((node, slots)) = self.estate.next_to_mourn(world, now) else { return };
-        let slots = world.mourn(self.member, node, slots, &self.liveness(world), now);
+        let slots = self.estate.mourn_next(world, self.member, &liveness(&self.site, world), now);
         slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
     }
 
@@ -224,7 +223,7 @@ impl Delegate {
             if let Some(proof) = world.deletions.proof_against(record) {
                 return Ok(Merging::Ended(gone(Some(super::inquiry::FOR_GOOD), Removal::Deleted), proof.clone()));
             }
-            if let Some(Tombstone { tenure, cause, .. }) = self.estate.ending(id, right) {
+            if let Some(Tombstone { tenure, cause, .. }) = self.estate.ending(id, right, record.succession) {
                 return Ok(Merging::Ended(gone(tenure, cause), Default::default()));
             }
             let is_a_party = |owner: Owner| {
@@ -232,12 +231,12 @@ impl Delegate {
                 world.voices().of(node) == origin.node || (self.site.contains(&node) && !owner.is_simulator())
             };
             if !tenures.iter().any(|it| is_a_party(it.owner))
-                || has_died(record.succession, right, &self.liveness(world))
+                || has_died(record.succession, right, &liveness(&self.site, world))
             {
                 return Ok(Merging::Done);
             }
         }
-        let merged = world.merge_object(origin, record, &self.liveness(world))?;
+        let merged = world.merge_object(origin, record, &liveness(&self.site, world))?;
         self.notice_vacancies(world, merged.slot, origin.now);
         Ok(Merging::Done)
     }
@@ -264,9 +263,9 @@ impl Delegate {
         let vacant = world.object_at(slot).filter(|object| object.tenures().has_vacancy());
         self.claims.extend(vacant.map(|object| (now + CLAIM_AFTER, object.id())));
     }
+}
 
-    fn liveness(&self, world: &World) -> impl Fn(NodeId) -> bool + use<'_> {
-        let far = world.voices().clone();
-        move |node| self.site.contains(&node) || far.contains(node)
-    }
+fn liveness<'a>(site: &'a BTreeSet<NodeId>, world: &World) -> impl Fn(NodeId) -> bool + use<'a> {
+    let far = world.voices().clone();
+    move |node| site.contains(&node) || far.contains(node)
 }

@@ -3,7 +3,7 @@
 use simfed_pdus::dis::EntityStateView;
 use simfed_pdus::native::{self, Gone, Record, Stream};
 
-use super::succession::Tombstone;
+use super::succession::{Tombstone, can_end};
 use super::{Rejection, Replica, records};
 use crate::rpr::attribute::PRIVILEGE_TO_DELETE;
 use crate::schema::AttributeId;
@@ -192,6 +192,7 @@ impl Replica {
         {
             drop(is_alive);
             self.remove_on_hearsay(world, slot, Removal::OwnerLost, now);
+            self.estate.bury_with_owner(id, right, now);
             return Ok(());
         }
         let merged = world.merge_object(origin, record, &is_alive)?;
@@ -205,6 +206,7 @@ impl Replica {
                 .map_or(0, |object| world.keepers_stamp(object));
             self.want(node, id, last_word.max(held), now);
         }
+        merged.last_words.into_iter().for_each(|(node, version)| self.want(node, id, version, now));
         // We may have passed over newer word of it, which said that it is in a cell that we do not hear.
         let keeper = self.voice_of(world.changed_object(merged.slot).keeper());
         if is_new && self.groups.is_some() && (keeper != origin.node || self.estate.tombstone(id).is_some()) {
@@ -249,15 +251,18 @@ impl Replica {
             }
             return false;
         }
-        let has_ended = self.estate.ending(id, right).is_some();
+        let has_ended = self.estate.ending(id, right, record.succession).is_some();
         // Any other object that is said to be ours was granted to us while we thought its owner dead.
         if has_ended || (self.voice_of(keeper) == self.node && right.owner.is_simulator()) {
             self.announce_gone(id, origin.now);
             return false;
         }
         let is_alive = Self::liveness(self.node, &self.peers, world.voices());
-        let is_dead =
-            has_died(record.succession, right, &is_alive) || (right.owner.is_simulator() && !is_alive(keeper));
+        if has_died(record.succession, right, &is_alive) {
+            self.estate.bury_with_owner(id, right, origin.now);
+            return false;
+        }
+        let is_dead = right.owner.is_simulator() && !is_alive(keeper);
         drop(is_alive);
         let is_ours = |tenure: Tenure| matches!(tenure.owner, Owner::Federate(owner) if owner.node == self.node);
         !is_dead
@@ -352,7 +357,8 @@ impl Replica {
 pub(super) fn ends(world: &World, object: &Object, source: NodeId, gone: &Gone<'_>) -> bool {
     let right = object.tenure(PRIVILEGE_TO_DELETE);
     (world.voices().of(object.keeper()) == source && gone.version > world.keepers_stamp(object))
-        || gone.tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
+        || (gone.tenure.is_some_and(|it| it >= right && (it > right || !right.owner.is_simulator()))
+            && can_end(gone.cause, object.succession()))
 }
 
 pub(super) fn owned(record: native::Negotiation<'_>) -> Negotiation {

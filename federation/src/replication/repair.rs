@@ -86,9 +86,8 @@ impl Replica {
     pub(super) fn ask_for_repairs(&mut self, world: &mut World, now: Time) {
         self.repair_at = Time::NEVER;
         self.sweep(world, now);
-        for ((_, id), _) in self.wants.0.extract_if(.., |(of, _), (_, at)| *of == self.node && *at <= now) {
-            world.object(id).into_iter().for_each(|object| self.publisher.queue(Stream::BASE, object.slot()));
-        }
+        let due = self.wants.0.extract_if(.., |(of, _), (_, at)| *of == self.node && *at <= now);
+        due.collect::<Vec<_>>().into_iter().for_each(|((_, id), _)| self.answer(world, id, now));
         let (transmitter, mut next, mut hopeless) = (&mut self.publisher.transmitter, self.repair_at, Vec::new());
         for peer in self.peers.values_mut().filter(|peer| peer.is_alive()) {
             let (of, again_at) = (peer.node, now + peer.patience().mul_f64(1.0 + 0.5 * self.random.f64()));

@@ -1,16 +1,16 @@
 //! What is left when objects end and nodes die.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ops::Range;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::Replica;
+use super::peer::Standing;
 use crate::deadlines::Deadlines;
 use crate::motion::Kinematics;
 use crate::time::Time;
-use crate::world::{NodeId, Object, ObjectId, Removal, Tenure, Tenures, World};
+use crate::world::{Member, NodeId, Object, ObjectId, Owner, Removal, Succession, Tenure, Tenures, World};
 
 const MOST_TOMBSTONES: usize = 262_144;
 /// Longer than any record is delayed: events are repaired for half of this.
@@ -44,6 +44,11 @@ impl Tombstone {
     }
 }
 
+/// An object that was made persistent behind a partition outlives an owner that it had on the other side.
+pub(super) fn can_end(cause: Removal, succession: Succession) -> bool {
+    cause != Removal::OwnerLost || succession == Succession::Delete
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Estate {
     tombstones: HashMap<ObjectId, (Tombstone, Time)>,
@@ -66,8 +71,19 @@ impl Estate {
     }
 
     /// The tombstone, if it stands against this right to delete. A DIS entity may return under the same id and tenure.
-    pub fn ending(&self, id: ObjectId, right: Tenure) -> Option<Tombstone> {
-        self.tombstone(id).filter(|it| it.tenure.is_some_and(|ended| right <= ended && !right.owner.is_simulator()))
+    pub fn ending(&self, id: ObjectId, right: Tenure, succession: Succession) -> Option<Tombstone> {
+        let stands = |ended| right <= ended && !right.owner.is_simulator();
+        self.tombstone(id).filter(|it| it.tenure.is_some_and(stands) && can_end(it.cause, succession))
+    }
+
+    /// Notes an object that has ended with its owner, so that no earlier owner's record brings it back. The owner's own
+    /// does, since it may only have been cut off.
+    pub fn bury_with_owner(&mut self, id: ObjectId, right: Tenure, now: Time) {
+        if right.epoch > 0 {
+            let (node, version) = self.tombstone(id).map_or((NodeId::NONE, 0), |it| (it.node, it.version));
+            let tenure = Some(Tenure { owner: Owner::UNCLAIMED, ..right });
+            self.bury(id, Tombstone { node, version, tenure, cause: Removal::OwnerLost }, now);
+        }
     }
 
     pub fn bury(&mut self, id: ObjectId, mut tombstone: Tombstone, now: Time) {
@@ -112,13 +128,19 @@ impl Estate {
         self.mourned.push((node, 0));
     }
 
-    /// A dead node, and the next slots in which to look for its objects.
-    pub fn next_to_mourn(&mut self, world: &World, now: Time) -> Option<(NodeId, Range<usize>)> {
-        let (node, start) = self.mourned.pop()?;
+    /// Deals with a dead node's part in the next slice of the world, and returns the slots of what lives on.
+    pub fn mourn_next(
+        &mut self,
+        world: &mut World,
+        through: Member,
+        is_alive: &impl Fn(NodeId) -> bool,
+        now: Time,
+    ) -> Vec<usize> {
+        let Some((node, start)) = self.mourned.pop() else { return Vec::new() };
         let end = start + SLICE;
         self.mourned.extend((end < world.slots()).then_some((node, end)));
         self.mourned_at = now;
-        Some((node, start..end))
+        world.mourn(through, node, start..end, is_alive, now, |id, right| self.bury_with_owner(id, right, now))
     }
 
     pub fn next_deadline(&self) -> Time {
@@ -139,8 +161,9 @@ impl Replica {
     }
 
     fn go_on_mourning(&mut self, world: &mut World, now: Time) {
-        let Some((node, slots)) = self.estate.next_to_mourn(world, now) else { return };
-        let slots = world.mourn(self.member, node, slots, &Self::liveness(self.node, &self.peers, world.voices()), now);
+        let is_alive = Self::liveness(self.node, &self.peers, world.voices());
+        let slots = self.estate.mourn_next(world, self.member, &is_alive, now);
+        drop(is_alive);
         slots.into_iter().for_each(|slot| self.notice_vacancies(world, slot, now));
     }
 
@@ -152,9 +175,10 @@ impl Replica {
         }
         if !self.settings.passive && object.tenures().has_vacancy() {
             let rank = self.peers().filter(|peer| peer.node > self.node).count() as u32;
-            // A newcomer may simply not have met the owner yet.
-            let wait =
-                if self.is_whole(now) { (CLAIM_STEP * (rank + 1)).min(LONGEST_CLAIM_WAIT) } else { LONGEST_CLAIM_WAIT };
+            // The owner may be a node that we have yet to meet.
+            let is_meeting = self.peers.values().any(|peer| matches!(peer.standing, Standing::Stranger(_)));
+            let turn = (CLAIM_STEP * (rank + 1)).min(LONGEST_CLAIM_WAIT);
+            let wait = if self.is_whole(now) && !is_meeting { turn } else { LONGEST_CLAIM_WAIT };
             self.estate.claims.insert((now + wait, object.id()));
         }
     }

@@ -20,7 +20,8 @@ pub(crate) fn has_died(succession: Succession, right: Tenure, is_alive: &impl Fn
 }
 
 impl World {
-    /// Deals with what a dead node had a part in among some slots, and returns the slots of what lives on.
+    /// Deals with what a dead node had a part in among some slots, and returns the slots of what lives on. `ended` is
+    /// told of each object that ends, with its right to delete.
     pub(crate) fn mourn(
         &mut self,
         through: Member,
@@ -28,27 +29,27 @@ impl World {
         slots: std::ops::Range<usize>,
         is_alive: &impl Fn(NodeId) -> bool,
         now: Time,
+        mut ended: impl FnMut(ObjectId, Tenure),
     ) -> Vec<usize> {
         if slots.start == 0 {
             self.forget_requests_of(node);
         }
         let concerned = self.objects_in(slots).filter(|object| object.nodes().any(|it| it == node));
         let mut slots: Vec<_> = concerned.map(Object::slot).collect();
-        slots.retain(|&slot| self.outlive(through, slot, is_alive, now));
+        slots.retain(|&slot| {
+            self.spare(slot);
+            let object = self.store.at(slot);
+            let right = object.tenure(PRIVILEGE_TO_DELETE);
+            if has_died(object.succession, right, is_alive) {
+                ended(object.id, right);
+                self.remove(through, slot, Removal::OwnerLost, now);
+                return false;
+            }
+            let tenures = vacated(&object.tenures, is_alive);
+            self.store.edit(slot, |object| object.set_tenures(tenures, &[]));
+            true
+        });
         slots
-    }
-
-    /// Ends an object with its dead owner, or vacates what dead nodes held of it. Says whether it is still there.
-    fn outlive(&mut self, through: Member, slot: usize, is_alive: &impl Fn(NodeId) -> bool, now: Time) -> bool {
-        self.spare(slot);
-        let object = self.store.at(slot);
-        if has_died(object.succession, object.tenure(PRIVILEGE_TO_DELETE), is_alive) {
-            self.remove(through, slot, Removal::OwnerLost, now);
-            return false;
-        }
-        let tenures = vacated(&object.tenures, is_alive);
-        self.store.edit(slot, |object| object.set_tenures(tenures, &[]));
-        true
     }
 
     /// Takes custody of whatever no node answers for.

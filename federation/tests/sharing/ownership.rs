@@ -464,6 +464,46 @@ fn after_a_partition_the_higher_epoch_wins_and_the_loser_is_told() {
 }
 
 #[test]
+fn an_earlier_keeper_does_not_bring_back_what_ended_with_its_owner() {
+    // The earlier keeper returns before the owner's death is known, and after.
+    for silence in [2.5, 5.0] {
+        with(Succession::Delete, &[3], |case, owner, [_, taker]| {
+            case.abandon(owner, None);
+            case.run(1.0);
+            case.net.nodes[owner.node].is_cut_off = true;
+            case.run(4.0);
+            case.ask(taker, World::acquire, patient());
+            case.net.nodes[taker.node].is_cut_off = true;
+            case.present.retain(|it| *it != taker);
+            case.run(silence);
+            case.net.nodes[owner.node].is_cut_off = false;
+            case.run(5.0);
+            assert_eq!(case.agreed(Object::id), None);
+
+            case.net.nodes[taker.node].is_cut_off = false;
+            case.present.push(taker);
+            case.run(3.0);
+            case.assert_owns(taker, SPATIAL);
+        });
+    }
+}
+
+#[test]
+fn an_update_counts_though_it_overtakes_the_loss_and_return_of_its_attribute() {
+    with(Succession::Delete, &[3], |case, owner, [borrower, observer]| {
+        case.net.nodes[observer.node].is_cut_off = true;
+        for (asker, giver) in [(borrower, owner), (owner, borrower)] {
+            case.ask(asker, World::acquire, patient());
+            case.release(giver);
+        }
+        case.net.nodes[observer.node].is_cut_off = false;
+        case.net.steer(owner, case.jet, east(5.0), DVec3::ZERO);
+        case.lose(borrower, true);
+        assert_eq!(case.agreed(|jet| jet.entity_state().unwrap().location()), Some(east(5.0).into()));
+    });
+}
+
+#[test]
 fn requests_that_wait_are_bounded_in_bytes() {
     let (mut world, now) = (World::new(NodeId(1)), simfed_federation::time::Time::ZERO);
     let (owner, asker) = (world.join("owner"), world.join("asker"));

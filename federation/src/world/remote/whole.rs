@@ -23,6 +23,9 @@ pub(crate) struct Merged {
     pub is_news: bool,
     /// The nodes whose own word is yet to come: those that answer for something new or disputed, and the keeper.
     pub awaited: Vec<NodeId>,
+    /// The nodes that have lost a part, each with the version of its last value that we took. Until one says something
+    /// newer, that value may be from a later tenure whose grant is still on its way.
+    pub last_words: Vec<(NodeId, u64)>,
     /// The source lacks something that is ours, or that it must know.
     pub is_behind: bool,
 }
@@ -90,6 +93,8 @@ impl World {
         let (before, old) = (Before::of(object), object.tenures.clone());
         let is_retenured = old.merged(&theirs) != old;
         let all: Vec<_> = if is_retenured { self.attributes_of(object).collect() } else { Vec::new() };
+        let word_on = |attribute| Some((attribute, object.node_of(attribute), object.stored(attribute)?.stamp));
+        let words: Vec<_> = all.iter().copied().filter_map(word_on).collect();
         let previous = self.journal.keep_state(object);
         let taken = self.store.edit(slot, |object| merge_into(object, &all));
         warrants.into_iter().for_each(|warrants| self.replace_warrants(slot, warrants));
@@ -119,17 +124,22 @@ impl World {
         awaited.dedup();
         // Tenures of one epoch also differ while two nodes disagree about a death, which no correction can settle.
         let is_one_of_us = |node| node == self.node || is_source(node);
-        let involves_keeper = is_one_of_us(object.keeper());
+        let claims_to_keep = is_source(stated.of(PRIVILEGE_TO_DELETE).owner.node(record.speaker.node));
+        let involves_keeper = claims_to_keep || is_one_of_us(object.keeper());
         let matters = |(ours, stated): (Tenure, Tenure)| {
             ours > stated
                 && (is_one_of_us(object.node_for(ours.owner)) || (involves_keeper && ours.epoch > stated.epoch))
         };
-        let is_behind = object.tenures.pairs(&stated).any(matters)
+        let is_behind = object.tenures.pairs(&theirs).any(matters)
             || (involves_keeper && object.attribute_sets().len() > record.sets.len());
         let is_news = is_new || taken.from_keeper || (is_retenured && !is_source(object.keeper()));
         // The source has had its word, unless this was an old one.
         let has_spoken = taken.from_keeper || !is_source(object.keeper());
         awaited.retain(|&node| !is_source(node) || !has_spoken);
+        let is_open = |&(attribute, node, stamp): &(AttributeId, NodeId, u64)| {
+            object.node_of(attribute) != node && stamp > if is_source(node) { record.version } else { 0 }
+        };
+        let last_words = words.into_iter().filter(is_open).map(|(_, node, stamp)| (node, stamp)).collect();
         let is_redescribed = is_retenured || object.attribute_sets().len() > sets_before;
         let is_more_than_a_state = taken.image && is_redescribed && !object.is_plain();
 
@@ -148,7 +158,7 @@ impl World {
         if is_retenured {
             self.tenures_changed(slot, &before, true, origin.now);
         }
-        Ok(Merged { slot, is_news, awaited, is_behind })
+        Ok(Merged { slot, is_news, awaited, last_words, is_behind })
     }
 }
 
