@@ -134,9 +134,11 @@ impl Shared {
             match port.accept().await {
                 Ok((socket, peer)) => {
                     let (shared, tls) = (self.clone(), tls.clone());
-                    _ = handshakes.take_on(|stranger| shared.accept(socket, peer.ip(), tls, stranger)).await;
+                    if handshakes.take_on(|stranger| shared.accept(socket, peer.ip(), tls, stranger)).await {
+                        self.tell(&format!("{MOST_HANDSHAKES} handshakes are under way, so the oldest was ended"));
+                    }
                 }
-                Err(_) => sleep(RETRY).await,
+                Err(error) => self.pause_after(&error).await,
             }
         }
     }
@@ -161,7 +163,7 @@ impl Shared {
         loop {
             match exit.accept().await {
                 Ok((router, _)) => _ = tokio::spawn(self.clone().dial(router, endpoint.clone(), tls.clone())),
-                Err(_) => sleep(RETRY).await,
+                Err(error) => self.pause_after(&error).await,
             }
         }
     }
@@ -207,7 +209,16 @@ impl Shared {
             }
             _ => return,
         };
-        _ = self.troubles.try_send(printable(&trouble));
+        self.tell(&trouble);
+    }
+
+    async fn pause_after(&self, error: &io::Error) {
+        self.tell(&format!("cannot accept a connection: {error}"));
+        sleep(RETRY).await;
+    }
+
+    fn tell(&self, trouble: &str) {
+        _ = self.troubles.try_send(printable(trouble));
     }
 }
 
@@ -253,7 +264,6 @@ mod tests {
 
     /// The end that listens and the end that dials, and what the latter's router has of the connection.
     fn dial(listening: Keys, dialling: Keys) -> ([Tunnels; 2], UnixListener, UnixStream) {
-        let endpoint = |text: &str| vec![text.to_owned().try_into().unwrap()];
         let listen = Endpoints { listen: endpoint("tls/127.0.0.1:0"), connect: Vec::new(), keys: Some(listening) };
         let near = Tunnels::open(&listen).unwrap();
         let connect = Endpoints { listen: Vec::new(), connect: endpoint(&near.listening[0]), keys: Some(dialling) };
@@ -261,6 +271,10 @@ mod tests {
         let stream = UnixStream::connect(&far.exits[0]).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         ([near, far], router, stream)
+    }
+
+    fn endpoint(text: &str) -> Vec<Endpoint> {
+        vec![text.to_owned().try_into().unwrap()]
     }
 
     #[test]
@@ -276,6 +290,17 @@ mod tests {
                 scope.spawn(move || assert!(end.read_exact(&mut heard).is_ok() && heard == *bytes));
             }
         });
+    }
+
+    #[test]
+    fn the_oldest_of_too_many_handshakes_is_ended_and_the_log_says_so() {
+        let site = keys(&authority(), "127.0.0.1", DAY);
+        let listen = Endpoints { listen: endpoint("tls/127.0.0.1:0"), connect: Vec::new(), keys: Some(site) };
+        let tunnels = Tunnels::open(&listen).unwrap();
+        let connect = |_| std::net::TcpStream::connect(&tunnels.listening[0]["tls/".len()..]).unwrap();
+        let mut idle: Vec<_> = (0..=MOST_HANDSHAKES).map(connect).collect();
+        assert!(tunnels.troubles.recv_timeout(PATIENCE).unwrap().contains("the oldest was ended"));
+        assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
     }
 
     #[test]
