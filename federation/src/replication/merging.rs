@@ -119,7 +119,8 @@ impl Replica {
     ) -> Result<(), Unmerged> {
         let (id, version) = (record.object, record.version);
         let is_last = EntityStateView::new(record.pdus.0).is_some_and(|state| state.appearance().is_deactivated());
-        if world.object(id).is_none() {
+        let is_new = world.object(id).is_none();
+        if is_new {
             let is_late = self.estate.tombstone(id).is_some_and(|it| it.postdates(origin.node, version));
             if is_late || self.is_far(origin, stream, id, version, record.home) {
                 if is_last {
@@ -139,13 +140,25 @@ impl Replica {
             self.publisher.send_gone(id, None, Removal::Deleted, origin.now);
         }
         match merged {
-            Some(slot) => self.rehome(world, slot, record.home, version, origin),
+            Some(slot) => {
+                if is_new {
+                    self.confirm_return(origin, id);
+                }
+                self.rehome(world, slot, record.home, version, origin);
+            }
             None if is_last || world.object(id).is_none() => {
                 self.estate.bury(id, Tombstone::unheld(origin.node, version), origin.now);
             }
             None => {}
         }
         Ok(())
+    }
+
+    /// A tombstone keeps one node's word, so another's record that makes the object again may be a late one.
+    fn confirm_return(&mut self, origin: Origin, id: ObjectId) {
+        if self.estate.tombstone(id).is_some_and(|it| it.node != origin.node) {
+            self.confirm_later(origin.node, id, origin.now);
+        }
     }
 
     /// A DIS entity can end and return, and a state of its new life overtake the end. What federates had attached to
@@ -211,6 +224,8 @@ impl Replica {
         let keeper = self.voice_of(world.changed_object(merged.slot).keeper());
         if is_new && self.groups.is_some() && (keeper != origin.node || self.estate.tombstone(id).is_some()) {
             self.confirm_later(keeper, id, now);
+        } else if is_new {
+            self.confirm_return(origin, id);
         }
         if merged.is_behind {
             self.correct(id, now);
@@ -332,6 +347,10 @@ impl Replica {
                 return self.refuse(world, node, id, now);
             }
             self.remove_on_hearsay(world, object.slot(), cause, now);
+            // It waited behind a lost event until its source died, and others may have taken custody meanwhile.
+            if self.peers.get(&node).is_some_and(|peer| now.since(peer.heard_at) > self.settings.timeout) {
+                self.correct(id, now);
+            }
         }
         self.estate.bury(id, end, now);
     }

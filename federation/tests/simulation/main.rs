@@ -32,6 +32,14 @@ fn federations_converge() {
     run_seeds(0..4);
 }
 
+/// In the first a late record follows others' word of an entity's end. In the second a deletion outwaits its source.
+#[test]
+fn rare_orders_of_arrival_converge() {
+    for seed in [1762, 20_136] {
+        assert_eq!(scenario::run(seed, None), Ok(()));
+    }
+}
+
 #[test]
 #[ignore = "needs a few minutes"]
 fn a_hundred_federations_converge() {
