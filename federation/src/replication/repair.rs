@@ -140,16 +140,17 @@ impl Replica {
         if versions.is_empty() || self.wants.0.len() + SWEEP_SLICE >= MOST_WANTS {
             return self.sweep = Sweep { versions, next_slot };
         }
-        let is_unmentioned = |object: &&Object| {
-            let version = versions.get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)));
-            version.is_some_and(|&version| world.keepers_stamp(object) <= version)
+        let unmentioned = |object: &Object| {
+            let version = *versions.get(&(self.voice_of(object.keeper()), self.publisher.homes.of(object)))?;
+            (world.keepers_stamp(object) <= version).then_some((object.keeper(), object.id(), version))
         };
-        let unmentioned: Vec<_> = world.objects_in(next_slot..next_slot + SWEEP_SLICE).filter(is_unmentioned).collect();
+        let unmentioned: Vec<_> =
+            world.objects_in(next_slot..next_slot + SWEEP_SLICE).filter_map(unmentioned).collect();
         next_slot += SWEEP_SLICE;
         if next_slot >= world.slots() {
             versions.clear();
         }
-        unmentioned.into_iter().for_each(|object| self.want(object.keeper(), object.id(), 0, now));
+        unmentioned.into_iter().for_each(|(keeper, id, version)| self.want(keeper, id, version, now));
         (self.sweep, self.repair_at) = (Sweep { versions, next_slot }, now);
     }
 

@@ -32,10 +32,11 @@ fn federations_converge() {
     run_seeds(0..4);
 }
 
-/// In the first a late record follows others' word of an entity's end. In the second a deletion outwaits its source.
+/// A late record after others' word of an entity's end, a deletion that outwaits its source, and a creation that
+/// comes after a snapshot without the object.
 #[test]
 fn rare_orders_of_arrival_converge() {
-    for seed in [1762, 20_136] {
+    for seed in [1762, 20_136, 51_122] {
         assert_eq!(scenario::run(seed, None), Ok(()));
     }
 }
