@@ -74,8 +74,7 @@ impl Replica {
             Ok(()) => {}
             Err(Unmerged::Refused) => self.counters.reject(Rejection::NoRoom),
             Err(Unmerged::Forbidden) => self.refuse(world, node, object, now),
-            Err(Unmerged::Incomplete)
-                if self.estate.tombstone(object).is_some_and(|it| it.postdates(node, version)) => {}
+            Err(Unmerged::Incomplete) if version <= self.estate.last_word(object, node) => {}
             Err(Unmerged::Incomplete) if stream != Stream::EVENTS => return self.settings.passive,
             Err(Unmerged::Incomplete) => {
                 // Events come for objects in every cell, so one that we lack may simply be far away.
@@ -119,9 +118,8 @@ impl Replica {
     ) -> Result<(), Unmerged> {
         let (id, version) = (record.object, record.version);
         let is_last = EntityStateView::new(record.pdus.0).is_some_and(|state| state.appearance().is_deactivated());
-        let is_new = world.object(id).is_none();
-        if is_new {
-            let is_late = self.estate.tombstone(id).is_some_and(|it| it.postdates(origin.node, version));
+        if world.object(id).is_none() {
+            let is_late = version <= self.estate.last_word(id, origin.node);
             if is_late || self.is_far(origin, stream, id, version, record.home) {
                 if is_last {
                     self.estate.bury(id, Tombstone::unheld(origin.node, version), origin.now);
@@ -140,25 +138,13 @@ impl Replica {
             self.publisher.send_gone(id, None, Removal::Deleted, origin.now);
         }
         match merged {
-            Some(slot) => {
-                if is_new {
-                    self.confirm_return(origin, id);
-                }
-                self.rehome(world, slot, record.home, version, origin);
-            }
+            Some(slot) => self.rehome(world, slot, record.home, version, origin),
             None if is_last || world.object(id).is_none() => {
                 self.estate.bury(id, Tombstone::unheld(origin.node, version), origin.now);
             }
             None => {}
         }
         Ok(())
-    }
-
-    /// A tombstone keeps one node's word, so another's record that makes the object again may be a late one.
-    fn confirm_return(&mut self, origin: Origin, id: ObjectId) {
-        if self.estate.tombstone(id).is_some_and(|it| it.node != origin.node) {
-            self.confirm_later(origin.node, id, origin.now);
-        }
     }
 
     /// A DIS entity can end and return, and a state of its new life overtake the end. What federates had attached to
@@ -212,20 +198,17 @@ impl Replica {
         drop(is_alive);
         for node in merged.awaited {
             let node = self.voice_of(node);
-            let last_word = self.estate.tombstone(id).filter(|it| it.node == node).map_or(0, |it| it.version);
             let held = world
                 .object(id)
                 .filter(|object| self.voice_of(object.keeper()) == node)
                 .map_or(0, |object| world.keepers_stamp(object));
-            self.want(node, id, last_word.max(held), now);
+            self.want(node, id, self.estate.last_word(id, node).max(held), now);
         }
         merged.last_words.into_iter().for_each(|(node, version)| self.want(node, id, version, now));
         // We may have passed over newer word of it, which said that it is in a cell that we do not hear.
         let keeper = self.voice_of(world.changed_object(merged.slot).keeper());
         if is_new && self.groups.is_some() && (keeper != origin.node || self.estate.tombstone(id).is_some()) {
             self.confirm_later(keeper, id, now);
-        } else if is_new {
-            self.confirm_return(origin, id);
         }
         if merged.is_behind {
             self.correct(id, now);
@@ -258,8 +241,8 @@ impl Replica {
     fn may_create(&mut self, world: &World, origin: Origin, stream: Stream, record: &native::Object<'_>) -> bool {
         let (id, right) = (record.object, tenures_in(record).of(PRIVILEGE_TO_DELETE));
         let keeper = right.owner.node(record.speaker.node);
-        let tombstone = self.estate.tombstone(id);
-        if let Some(tombstone) = tombstone.filter(|it| it.postdates(origin.node, record.version)) {
+        let is_late = record.version <= self.estate.last_word(id, origin.node);
+        if let Some(tombstone) = self.estate.tombstone(id).filter(|_| is_late) {
             // The newer word may have named this very cell, before we listened to it.
             if tombstone.cause == Removal::OutOfRange && stream == record.home && stream != Stream::BASE {
                 self.confirm_later(origin.node, id, origin.now);

@@ -13,6 +13,7 @@ use crate::time::Time;
 use crate::world::{Member, NodeId, Object, ObjectId, Owner, Removal, Succession, Tenure, Tenures, World};
 
 const MOST_TOMBSTONES: usize = 262_144;
+const MOST_EARLIER_WORDS: usize = 8;
 /// Longer than any record is delayed: events are repaired for half of this.
 const TOMBSTONE_LIFE: Duration = Duration::from_secs(60);
 /// The living node with the highest id takes custody after this, and each lower one waits as long again.
@@ -38,10 +39,6 @@ impl Tombstone {
     pub fn unheld(node: NodeId, version: u64) -> Self {
         Self { node, version, tenure: None, cause: Removal::OutOfRange }
     }
-
-    pub fn postdates(self, node: NodeId, version: u64) -> bool {
-        self.node == node && version <= self.version
-    }
 }
 
 /// An object that was made persistent behind a partition outlives an owner that it had on the other side.
@@ -54,6 +51,8 @@ pub(super) struct Estate {
     tombstones: HashMap<ObjectId, (Tombstone, Time)>,
     /// The tenures of buried objects that had changed hands and that we let go.
     last_tenures: HashMap<ObjectId, Tenures>,
+    /// For objects that several nodes have spoken of, the versions that earlier tombstones had, oldest first.
+    earlier_words: HashMap<ObjectId, VecDeque<(NodeId, u64)>>,
     burials: VecDeque<(Time, ObjectId)>,
     /// When to take custody of each object, if no other node has by then.
     claims: BTreeSet<(Time, ObjectId)>,
@@ -70,6 +69,14 @@ impl Estate {
         self.tombstones.get(&id).map(|(tombstone, _)| *tombstone)
     }
 
+    /// The version of a node's last word on a buried object, or 0. Its records up to that are late.
+    pub fn last_word(&self, id: ObjectId, node: NodeId) -> u64 {
+        let Some(tombstone) = self.tombstone(id) else { return 0 };
+        let earlier = self.earlier_words.get(&id).into_iter().flatten().copied();
+        let words = earlier.chain([(tombstone.node, tombstone.version)]);
+        words.filter(|(of, _)| *of == node).map(|(_, version)| version).max().unwrap_or(0)
+    }
+
     /// The tombstone, if it stands against this right to delete. A DIS entity may return under the same id and tenure.
     pub fn ending(&self, id: ObjectId, right: Tenure, succession: Succession) -> Option<Tombstone> {
         let stands = |ended| right <= ended && !right.owner.is_simulator();
@@ -80,9 +87,8 @@ impl Estate {
     /// does, since it may only have been cut off.
     pub fn bury_with_owner(&mut self, id: ObjectId, right: Tenure, now: Time) {
         if right.epoch > 0 {
-            let (node, version) = self.tombstone(id).map_or((NodeId::NONE, 0), |it| (it.node, it.version));
             let tenure = Some(Tenure { owner: Owner::UNCLAIMED, ..right });
-            self.bury(id, Tombstone { node, version, tenure, cause: Removal::OwnerLost }, now);
+            self.bury(id, Tombstone { node: NodeId::NONE, version: 0, tenure, cause: Removal::OwnerLost }, now);
         }
     }
 
@@ -96,14 +102,19 @@ impl Estate {
             if self.tombstones.get(&oldest).is_some_and(|(_, latest)| *latest == at) {
                 self.tombstones.remove(&oldest);
                 self.last_tenures.remove(&oldest);
+                self.earlier_words.remove(&oldest);
             }
         }
         if let Some(earlier) = self.tombstone(id) {
             if earlier.tenure > tombstone.tenure {
                 (tombstone.tenure, tombstone.cause) = (earlier.tenure, earlier.cause);
             }
-            if earlier.node == tombstone.node {
-                tombstone.version = tombstone.version.max(earlier.version);
+            tombstone.version = tombstone.version.max(self.last_word(id, tombstone.node));
+            if earlier.node != tombstone.node && earlier.version > 0 {
+                let words = self.earlier_words.entry(id).or_default();
+                words.retain(|(of, _)| *of != tombstone.node);
+                words.drain(..words.len().saturating_sub(MOST_EARLIER_WORDS - 1));
+                words.push_back((earlier.node, earlier.version));
             }
         }
         self.tombstones.insert(id, (tombstone, now));

@@ -32,11 +32,11 @@ fn federations_converge() {
     run_seeds(0..4);
 }
 
-/// A late record after others' word of an entity's end, a deletion that outwaits its source, and a creation that
-/// comes after a snapshot without the object.
+/// A late record after others' word of an entity's end, a deletion that outwaits its source, a creation that comes
+/// after a snapshot without the object, and a late record after others' word that it is far away.
 #[test]
 fn rare_orders_of_arrival_converge() {
-    for seed in [1762, 20_136, 51_122] {
+    for seed in [1762, 20_136, 51_122, 66_851] {
         assert_eq!(scenario::run(seed, None), Ok(()));
     }
 }
